@@ -1,0 +1,1 @@
+"""Sandwich covariances, bands and resampling, from arrays. Nothing here knows a model."""

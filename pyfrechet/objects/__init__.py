@@ -1,0 +1,1 @@
+"""Labelled samples, and reading tables into them."""

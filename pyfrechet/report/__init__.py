@@ -1,0 +1,1 @@
+"""Summary tables and plots, from frames. Nothing here knows a model."""

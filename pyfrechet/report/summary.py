@@ -1,0 +1,141 @@
+"""One summary for every result, as text, HTML, LaTeX and CSV."""
+
+import csv
+import html
+import io
+import textwrap
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import zip_longest
+from numbers import Integral, Real
+from typing import Any
+
+import pandas as pd
+
+_MIN_WIDTH = 78
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {"[": "{[}", "]": "{]}", "*": "{*}", "\\": r"\textbackslash{}"}
+    | {"~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}"}
+)
+
+
+def label_text(label: Any) -> str:
+    """A unit's or column's label as a reader would write it."""
+    if isinstance(label, tuple):
+        return ", ".join(map(label_text, label))
+    if isinstance(label, pd.Timestamp) and label == label.normalize():
+        return label.strftime("%Y-%m-%d")
+    return f"{label:.10g}" if isinstance(label, float) else str(label)
+
+
+def cell_text(value: Any) -> str:
+    """A table's cell: four significant digits for a number, nothing for a missing one."""
+    if isinstance(value, bool | Integral) or not isinstance(value, Real):
+        return "" if value is None else label_text(value)
+    number = float(value) + 0.0
+    if number != number:
+        return ""
+    return f"{number:.0f}" if 1000 <= abs(number) < 1e9 else f"{number:.4g}"
+
+
+class Summary:
+    """A title, facts in two columns, captioned tables and notes.
+
+    Labels are shown as typed in every format, and are never read as markup or a formula.
+    ``facts`` and ``tables`` keep the numbers at full precision, as does ``as_csv``.
+    """
+
+    def __init__(
+        self,
+        title: str,
+        facts: Mapping[str, Any],
+        tables: Mapping[str, pd.DataFrame] | None = None,
+        notes: Iterable[str] = (),
+    ) -> None:
+        self.title = title
+        self.facts = dict(facts)
+        self.tables = dict(tables or {})
+        self.notes = list(notes)
+
+    def _simple_tables(self, escape: Callable[[str], str]) -> Iterator[tuple[str, Any]]:
+        from statsmodels.iolib.table import SimpleTable
+
+        facts = [(escape(f"{key}:"), escape(cell_text(x))) for key, x in self.facts.items()]
+        half = (len(facts) + 1) // 2
+        rows = [[*a, *b] for a, b in zip_longest(facts[:half], facts[half:], fillvalue=("", ""))]
+        yield escape(self.title), SimpleTable(rows, data_aligns="lrlr")
+        for caption, frame in self.tables.items():
+            header, *body = ([escape(cell_text(x)) for x in row] for row in _rows(frame))
+            stubs = frame.index.nlevels
+            aligns = "l" * stubs + "r" * (len(header) - stubs)
+            if body:
+                yield escape(caption), SimpleTable(body, header, data_aligns=aligns)
+
+    def as_text(self) -> str:
+        style = {"colsep": "   ", "table_dec_above": None, "table_dec_below": None}
+        blocks = [(name, table.as_text(**style)) for name, table in self._simple_tables(str)]
+        width = max(_MIN_WIDTH, *(len(row) for _, text in blocks for row in text.splitlines()))
+        lines = [self.title.center(width).rstrip(), "=" * width, blocks[0][1]]
+        for caption, text in blocks[1:]:
+            lines += ["", caption, text]
+        lines.append("=" * width)
+        lines += [textwrap.fill(note, width, subsequent_indent="  ") for note in self.notes]
+        return "\n".join(line.rstrip() for line in "\n".join(lines).splitlines())
+
+    def as_html(self) -> str:
+        parts = [
+            f"<p><strong>{caption}</strong></p>\n{table.as_html()}"
+            for caption, table in self._simple_tables(html.escape)
+        ]
+        parts += [f"<p>{html.escape(note)}</p>" for note in self.notes]
+        # These classes stop a notebook from typesetting a label such as $x$.
+        return "\n".join(['<div class="summary tex2jax_ignore mathjax_ignore">', *parts, "</div>"])
+
+    def as_latex(self) -> str:
+        """Tabulars that need the ``booktabs`` package."""
+        parts = [
+            f"\\begin{{center}}\n\\textbf{{{caption}}}\\par\\nopagebreak\\smallskip\n"
+            + table.as_latex_tabular(center=False, replacements={})
+            + "\n\\end{center}"
+            for caption, table in self._simple_tables(lambda text: text.translate(_LATEX))
+        ]
+        return "\n\n".join([*parts, *(note.translate(_LATEX) for note in self.notes)])
+
+    def as_csv(self) -> str:
+        """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+        rows: list[Iterable[Any]] = [[self.title], *self.facts.items()]
+        for caption, frame in self.tables.items():
+            rows += [[], [caption], *_rows(frame)]
+        rows += [[], *([note] for note in self.notes)]
+        out = io.StringIO()
+        csv.writer(out).writerows(map(_csv_cell, row) for row in rows)
+        return out.getvalue()
+
+    __str__ = __repr__ = as_text
+    _repr_html_ = as_html
+
+
+class Summarized:
+    """Gives a result that has ``summary()`` its display in a console and a notebook."""
+
+    summary: Callable[..., Summary]
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: see .summary()>"
+
+    def _repr_html_(self) -> str:
+        return self.summary().as_html()
+
+
+def _rows(frame: pd.DataFrame) -> Iterator[list[Any]]:
+    yield [label_text("" if name is None else name) for name in (*frame.index.names, *frame)]
+    for label, *values in frame.itertuples(name=None):
+        yield [*map(label_text, label if frame.index.nlevels > 1 else [label]), *values]
+
+
+def _csv_cell(value: Any) -> Any:
+    if isinstance(value, Real):
+        return value if value == value else ""
+    text = cell_text(value)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,0 +1,1 @@
+"""Geometry, on arrays only."""

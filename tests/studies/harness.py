@@ -1,0 +1,35 @@
+"""What the Monte Carlo studies share: options, seeded runs and Markdown tables."""
+
+import argparse
+import zlib
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+
+
+def options(description, runs):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--runs", type=int, default=runs, help="runs in each cell")
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--only", default="", help="run the cells whose name holds this text")
+    return parser.parse_args()
+
+
+def repeat(name, run, runs, jobs=1):
+    """One row for each `run(rng) -> dict`. A cell's seeds follow from its name alone."""
+    seeds = np.random.SeedSequence(zlib.crc32(name.encode())).spawn(runs)
+    return pd.DataFrame(Parallel(jobs)(delayed(run)(np.random.default_rng(s)) for s in seeds))
+
+
+def markdown_row(cells):
+    text = ("" if x != x else f"{x:.3f}" if isinstance(x, float) else str(x) for x in cells)
+    return f"| {' | '.join(text)} |"
+
+
+def print_table(rows):
+    """Print dicts with the same keys as a Markdown table, each as soon as it is ready."""
+    for position, row in enumerate(rows):
+        if not position:
+            print(f"\n{markdown_row(row)}\n{'|---' * len(row)}|")
+        print(markdown_row(row.values()), flush=True)
