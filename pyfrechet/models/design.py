@@ -1,0 +1,219 @@
+"""Covariates, matched to the units of a sample."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from ..numerics.arrays import Array, check_choice, some
+from ..objects.matching import check_length, match_rows, per_unit
+from ..objects.sample import Sample, require_sample
+from ..objects.tables import as_frame, as_pandas, column, numeric_array, refuse_units
+
+Endog = TypeVar("Endog", bound=Sample)
+
+
+class Encoder(Protocol):
+    """Turns new covariates into rows of a design."""
+
+    def __call__(self, exog: Any) -> tuple[Array, pd.Index]: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The covariates of a model, without the intercept that every model has.
+
+    Attributes
+    ----------
+    matrix : (n, p) array
+    columns : list of str
+    terms : dict
+        The positions of each term's columns. A factor is one term.
+    new_rows : callable
+        ``new_rows(exog)`` gives the matrix and the labels of new covariates.
+    given : Sample
+        The objects before any was dropped; ``kept`` are the positions of those that stay.
+    table : DataFrame or None
+        The rows of the user's table for the units kept.
+    notes : list of str
+        What was dropped or ignored.
+    varying : tuple
+        The columns of a long table that are not constant within each unit.
+    above : dict
+        The interactions that contain each term.
+    """
+
+    matrix: Array
+    columns: list[str]
+    terms: dict[str, Array]
+    new_rows: Encoder
+    given: Sample
+    kept: Array
+    table: pd.DataFrame | None = None
+    notes: list[str] = field(default_factory=list)
+    varying: tuple[Hashable, ...] = ()
+    above: dict[str, list[str]] = field(default_factory=dict)
+
+    @cached_property
+    def endog(self) -> Any:
+        return self.given if len(self.kept) == len(self.given) else self.given[self.kept]
+
+    def per_unit(self, values: Any, what: str) -> pd.Series:
+        """One value for each unit kept: from a column's name, a Series or an array."""
+        endog = self.endog
+        if isinstance(values, str):
+            if values in self.varying:
+                raise ValueError(f"Column {values!r} varies within a unit, so it cannot be {what}.")
+            table = pd.DataFrame(index=endog.index) if self.table is None else self.table
+            own = values in endog.index.names and values not in table.columns
+            found = endog.index.get_level_values(values) if own else column(table, values)
+            return per_unit(endog, found.array, what).rename(values)
+        values = values if isinstance(values, pd.Series) else as_pandas(values)
+        by_label = endog.labelled and isinstance(values, pd.Series | Mapping)
+        if not by_label and np.ndim(values) == 1 and len(values) == len(self.given):
+            chosen = pd.Series(values).iloc[self.kept]
+            return per_unit(endog, chosen.array, what).rename(chosen.name)
+        return per_unit(endog, values, what)
+
+
+def bind(endog: Endog, exog: Any, missing: str = "raise") -> tuple[Endog, Design]:
+    """Match numeric covariates to objects: a table by label, an array by position."""
+    require_sample(endog, "endog")
+    check_choice("missing", missing, ("raise", "drop"))
+    if isinstance(exog, Design):
+        return endog, exog
+    exog, table, notes = as_pandas(exog), None, list(endog.notes)
+    if isinstance(exog, Sample):
+        raise TypeError("exog must hold numbers. For objects as predictors see ManifoldRegression.")
+    names: list[Hashable]
+    if isinstance(exog, pd.DataFrame | pd.Series | Mapping):
+        table = matched_table(endog, _named_frame(exog), "exog", notes)
+        keys = endog.index.names if endog.labelled else []
+        names = [name for name in table.columns if name not in keys]
+        matrix = _numbers(table, names)
+    else:
+        matrix = np.empty((len(endog), 0)) if exog is None else numeric_array(exog, "exog")
+        if matrix.ndim not in (1, 2):
+            raise ValueError(f"exog must have one row for each unit, not shape {matrix.shape}.")
+        check_length(endog, len(matrix), "exog")
+        matrix = np.array(matrix[:, None] if matrix.ndim == 1 else matrix)
+        names = []
+    kept = np.arange(len(endog))
+    labels = [str(x) for x in names] or [f"x{j + 1}" for j in range(matrix.shape[1])]
+    if not np.isfinite(matrix).all():
+        refuse_cells(np.isinf(matrix), labels, endog.index, "is infinite")
+        if missing == "raise":
+            advice = 'missing="drop" leaves them out.'
+            refuse_cells(np.isnan(matrix), labels, endog.index, "is missing", advice)
+        kept = complete_units(np.isnan(matrix), labels, notes)
+        matrix, table = matrix[kept], None if table is None else table.iloc[kept]
+    # A column of ones is the intercept, which the model has anyway.
+    used = np.flatnonzero((matrix != 1).any(axis=0))
+    columns = [labels[j] for j in used] if names else labels[: len(used)]
+    named = [names[j] for j in used] if names else None
+    encoder = _Columns(named, columns, used, len(labels), list(endog.index.names))
+    terms = {name: np.array([j]) for j, name in enumerate(columns)}
+    matrix = matrix if len(used) == len(labels) else matrix[:, used]
+    design = Design(matrix, columns, terms, encoder, endog, kept, table, notes)
+    return design.endog, design
+
+
+def matched_table(endog: Sample, table: pd.DataFrame, what: str, notes: list[str]) -> pd.DataFrame:
+    """The table's row for each unit, in the units' order. Rows left over are noted."""
+    if len(table) != len(endog):
+        table = table[table.notna().any(axis=1)] if not endog.labelled else table
+    rows = match_rows(endog, table, what)
+    if len(rows) < len(table) and (extra := table.notna().any(axis=1).sum() - len(rows)) > 0:
+        notes.append(f"Rows of {what} that match no unit, and were ignored: {extra}.")
+    return table.iloc[rows]
+
+
+def complete_units(absent: Array, columns: list[str], notes: list[str]) -> Array:
+    """The positions of the units with no absent value. The others are noted."""
+    incomplete = absent.any(axis=1)
+    culprits = some(name for name, bad in zip(columns, absent.any(axis=0)) if bad)
+    if incomplete.all():
+        raise ValueError(f"Every unit has a missing value in {culprits}.")
+    if incomplete.any():
+        notes.append(f"Units dropped for a missing value in {culprits}: {incomplete.sum()}.")
+    return np.flatnonzero(~incomplete)
+
+
+def refuse_cells(
+    bad: Array, columns: list[str], index: pd.Index, problem: str, advice: str = ""
+) -> None:
+    if bad.any():
+        j = int(np.argmax(bad.any(axis=0)))
+        refuse_units(bad[:, j], index, f"Covariate {columns[j]!r} {problem}", advice)
+
+
+def new_frame(exog: Any, names: list[Any]) -> pd.DataFrame:
+    """New covariates as a table. A Series is one row if it is indexed by the names."""
+    exog = as_pandas(exog)
+    if isinstance(exog, pd.Series) and names and all(name in exog.index for name in names):
+        return pd.DataFrame([exog.to_dict()], None if exog.name is None else [exog.name])
+    if isinstance(exog, pd.Series) and exog.name is None and len(names) == 1:
+        return exog.to_frame(names[0])
+    return as_frame(exog, "exog")
+
+
+def row_labels(table: pd.DataFrame, keys: list[Hashable]) -> pd.Index:
+    """New rows are labelled by the columns that held the units' keys, else by their index."""
+    if all(key is not None and key in table.columns for key in keys):
+        return table.set_index(keys).index
+    return table.index
+
+
+def _named_frame(exog: Any) -> pd.DataFrame:
+    unnamed = isinstance(exog, pd.Series) and exog.name is None
+    return exog.to_frame("x1") if unnamed else as_frame(exog, "exog")
+
+
+def _numbers(table: pd.DataFrame, names: list[Any]) -> Array:
+    parts = []
+    for name in names:
+        values = column(table, name)
+        if isinstance(values.dtype, pd.CategoricalDtype):
+            raise ValueError(f"Column {name!r} is categorical. Use from_formula for factors.")
+        try:
+            parts.append(numeric_array(values, f"Column {name!r}"))
+        except ValueError as error:
+            raise ValueError(f"{error} For a factor, use from_formula.") from None
+    return np.column_stack(parts) if parts else np.empty((len(table), 0))
+
+
+@dataclass(frozen=True, eq=False)
+class _Columns:
+    """Reads new numeric covariates: by name from a table, by position from an array."""
+
+    names: list[Hashable] | None
+    columns: list[str]
+    used: Array
+    width: int
+    keys: list[Hashable]
+
+    def __call__(self, exog: Any) -> tuple[Array, pd.Index]:
+        exog, p = as_pandas(exog), len(self.columns)
+        labelled = isinstance(exog, pd.DataFrame | pd.Series)
+        if isinstance(exog, Mapping) or (labelled and self.names is not None):
+            table = new_frame(exog, self.names or self.columns)
+            matrix, index = (
+                _numbers(table, self.names or self.columns),
+                row_labels(table, self.keys),
+            )
+        else:
+            if isinstance(exog, pd.DataFrame) and p and set(self.columns) <= set(exog.columns):
+                exog = exog[self.columns]
+            matrix = numeric_array(exog, "exog")
+            if matrix.ndim < 2:
+                matrix = matrix.reshape((-1, 1) if p == 1 else (1, -1))
+            if matrix.ndim > 2 or matrix.shape[1] not in (p, self.width):
+                raise ValueError(f"exog must have {p} columns, but has shape {matrix.shape}.")
+            matrix = matrix if matrix.shape[1] == p else matrix[:, self.used]
+            same_rows = labelled and len(exog) == len(matrix)
+            index = exog.index if same_rows else pd.RangeIndex(len(matrix))
+        refuse_cells(~np.isfinite(matrix), self.columns, index, "is missing or infinite")
+        return matrix, index

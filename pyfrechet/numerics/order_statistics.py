@@ -1,0 +1,76 @@
+"""Estimates from each unit's sorted draws. ``counts``, if not None, repeats each value."""
+
+import numpy as np
+from numba import njit
+
+from .arrays import Array
+
+# Rank j of N is put at level (j - a) / (N + 1 - 2a). The inverted CDF does not interpolate.
+PLOTTING_POSITIONS = {"median_unbiased": 1 / 3, "linear": 1.0, "inverted_cdf": None}
+
+
+def sample_quantiles(
+    values: Array, offsets: Array, counts: Array | None, sizes: Array, levels: Array, method: str
+) -> Array:
+    """The quantiles that NumPy's ``method`` defines, for units with ``sizes`` draws."""
+    distinct, which = np.unique(sizes, return_inverse=True)
+    ranks = quantile_ranks(distinct[:, None], levels, method)
+    return at_ranks(values, offsets, counts, ranks, which)
+
+
+def quantile_ranks(sizes: Array, levels: Array, method: str) -> Array:
+    a = PLOTTING_POSITIONS[method]
+    ranks = np.ceil(sizes * levels * (1 - 1e-14)) if a is None else (sizes + 1 - 2 * a) * levels + a
+    return np.clip(ranks, 1, sizes)
+
+
+@njit(cache=True, nogil=True)
+def at_ranks(
+    values: Array, offsets: Array, counts: Array | None, ranks: Array, which: Array
+) -> Array:
+    """Order statistics of unit i, interpolated at the ranks in row ``which[i]``."""
+    out = np.empty((len(which), ranks.shape[1]))
+    for i in range(len(which)):
+        row = values[offsets[i] : offsets[i + 1]]
+        if counts is not None:
+            ends = np.cumsum(counts[offsets[i] : offsets[i + 1]])
+        for j, rank in enumerate(ranks[which[i]]):
+            whole = int(rank)
+            below, above = whole - 1, whole
+            if counts is not None:
+                below = above = np.searchsorted(ends, whole)
+                while above < len(row) and ends[above] == whole:
+                    above += 1
+            low, high = row[below], row[min(above, len(row) - 1)]
+            out[i, j] = min(low + (rank - whole) * (high - low), high)
+    return out
+
+
+@njit(cache=True, nogil=True)
+def random_halves(
+    values: Array,
+    offsets: Array,
+    counts: Array | None,
+    sizes: Array,
+    ranks: Array,
+    rng: np.random.Generator,
+) -> Array:
+    """Split each unit's draws in two at random, and read each half at its ``ranks``.
+
+    ``ranks`` and the result are 2 by n by m. The first half is the smaller.
+    """
+    out = np.empty(ranks.shape)
+    for i in range(len(sizes)):
+        row = values[offsets[i] : offsets[i + 1]]
+        shares = np.zeros((2, len(row)), np.int64)
+        left, wanted = sizes[i], sizes[i] // 2
+        for k in range(len(row)):
+            for _ in range(1 if counts is None else counts[offsets[i] + k]):
+                first = rng.random() * left < wanted
+                shares[1 - first, k] += 1
+                wanted -= first
+                left -= 1
+        span, only = np.array([0, len(row)]), np.zeros(1, np.intp)
+        for half in range(2):
+            out[half, i] = at_ranks(row, span, shares[half], ranks[half, i : i + 1], only)[0]
+    return out

@@ -1,0 +1,393 @@
+"""Samples of distributions on the real line."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ..numerics.arrays import Array, check_choice
+from ..numerics.smoothing import smoothed_density
+from ..report.plots import MAX_CURVES, plot_curves
+from ..spaces.fisher_rao import FisherRao
+from ..spaces.wasserstein import Wasserstein
+from . import densities, readers
+from .long_tables import read_long
+from .matching import match_labels, supplies_labels
+from .sample import Halves, Sample
+from .sources import Draws, QuantileGrid, Source, Support
+from .tables import numeric_array, unit_index
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_METRICS = ("wasserstein", "fisher_rao")
+_SHOWN_LEVELS = np.array([0.1, 0.5, 0.9])
+
+
+class Distributions(Sample):
+    """A sample of distributions, one for each unit.
+
+    Build one with a ``from_*`` constructor, which says what the numbers are. The sample
+    keeps its source and answers from it: nothing is smoothed unless a density is asked for.
+
+    The constructors share these options.
+
+    Parameters
+    ----------
+    support : (lower, upper), optional
+        Fits stay within it. Either end may be infinite. Histograms and densities default
+        to their edges or grid; draws and quantiles are unbounded.
+    levels : int or array, default 200
+        The probability levels at which models work: a count of midpoints, or the levels.
+    metric : {"wasserstein", "fisher_rao"}
+    index : sequence, optional
+        The units' labels, by which tables are matched.
+    name : str, optional
+        What was measured, for summaries and axes.
+    method : {"median_unbiased", "inverted_cdf", "linear"}
+        The quantiles of unweighted draws, as in :func:`numpy.quantile`.
+    missing : {"raise", "drop"}
+        What becomes of a unit with no draws. Missing draws are always dropped and counted.
+
+    Examples
+    --------
+    >>> d = Distributions.from_samples({"a": [1, 2, 3], "b": [2, 4, 6, 8]})
+    >>> d.quantile([0.5])
+    level  0.5
+    a      2.0
+    b      5.0
+    """
+
+    noun = "distributions"
+    coord_name = "level"
+
+    source: Source
+    support: Support
+    levels: Array
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        raise TypeError(
+            "Say what the numbers are: use Distributions.from_samples, from_long, "
+            "from_histograms, from_quantiles or from_densities."
+        )
+
+    @classmethod
+    def _build(cls, reading: readers.Reading, levels: Any, metric: str, name: str | None) -> Self:
+        check_choice("metric", metric, _METRICS)
+        source, support, levels = reading.source, reading.support, readers.read_levels(levels)
+        space: Wasserstein | FisherRao
+        if metric == "fisher_rao":
+            space, points = densities.fisher_rao_points(source, support)
+        else:
+            space, points = Wasserstein(levels, support), source.quantile(levels)
+        return object.__new__(cls)._assign(
+            reading.index,
+            labelled=supplies_labels(reading.index)
+            if reading.labelled is None
+            else reading.labelled,
+            points=points,
+            space=space,
+            source=source,
+            support=support,
+            levels=levels,
+            name=reading.name if name is None else name,
+            notes=reading.notes,
+        )
+
+    @classmethod
+    def from_samples(
+        cls,
+        samples: Any,
+        weights: Any = None,
+        *,
+        support: Any = None,
+        levels: Any = 200,
+        metric: str = "wasserstein",
+        index: Any = None,
+        name: str | None = None,
+        method: str = "median_unbiased",
+        missing: str = "raise",
+    ) -> Self:
+        """From raw draws: a ragged list, a dict, or an array with one row a unit.
+
+        With ``weights`` of the same shape, each unit is an exact discrete distribution.
+        """
+        reading = readers.read_samples(samples, weights, index, support, method, missing)
+        return cls._build(reading, levels, metric, name)
+
+    @classmethod
+    def from_long(
+        cls,
+        data: Any,
+        unit: Any,
+        value: Any,
+        count: Hashable | None = None,
+        weight: Hashable | None = None,
+        bin_width: float | None = None,
+        *,
+        support: Any = None,
+        levels: Any = 200,
+        metric: str = "wasserstein",
+        index: Any = None,
+        name: str | None = None,
+        method: str = "median_unbiased",
+        missing: str = "raise",
+    ) -> Self:
+        """From a table with one row a draw or a bin. Units are sorted by their keys.
+
+        Parameters
+        ----------
+        data : DataFrame
+            pandas, Polars or Dask. A Dask table is reduced to quantiles on its workers.
+        unit : column name, or a list of them
+        value : column name, or (lower, upper) names of the bins' edges
+            Durations are read as seconds, and times of day as hours.
+        count : column name, optional
+            How often each row's draw is repeated.
+        weight : column name, optional
+            Each row's mass, when the number of draws is unknown.
+        bin_width : float, optional
+            Makes ``value`` the left edge of a bin. Mass is uniform within a bin, an absent
+            bin is empty, and an open bin is closed by ``support``.
+        index : sequence, optional
+            The keys of the units to keep, in the order wanted.
+        """
+        options = (unit, value, count, weight, bin_width, support, method, missing)
+        if hasattr(data, "map_partitions"):
+            from .dask_tables import read_partitioned
+
+            reading = read_partitioned(data, readers.read_levels(levels), *options)
+        else:
+            reading = read_long(data, *options)
+        if index is not None:
+            wanted = match_labels(unit_index(index, len(index)), reading.index, "data")
+            reading = reading._replace(
+                source=reading.source.take(wanted), index=reading.index[wanted]
+            )
+        return cls._build(reading, levels, metric, name)
+
+    @classmethod
+    def from_histograms(
+        cls,
+        counts: Any,
+        edges: Any,
+        *,
+        support: Any = None,
+        levels: Any = 200,
+        metric: str = "wasserstein",
+        index: Any = None,
+        name: str | None = None,
+        missing: str = "raise",
+    ) -> Self:
+        """From counts or shares, one row a unit, with shared ``edges`` or a list for each."""
+        reading = readers.read_histograms(counts, edges, index, support, missing)
+        return cls._build(reading, levels, metric, name)
+
+    @classmethod
+    def from_quantiles(
+        cls,
+        quantiles: Any,
+        levels: Any,
+        *,
+        support: Any = None,
+        metric: str = "wasserstein",
+        index: Any = None,
+        name: str | None = None,
+    ) -> Self:
+        """From quantiles at ``levels``, one row a unit. They are linear in between."""
+        reading = readers.read_quantiles(quantiles, levels, index, support)
+        return cls._build(reading, levels, metric, name)
+
+    @classmethod
+    def from_densities(
+        cls,
+        densities: Any,
+        grid: Any,
+        *,
+        support: Any = None,
+        levels: Any = 200,
+        metric: str = "wasserstein",
+        index: Any = None,
+        name: str | None = None,
+    ) -> Self:
+        """From densities on ``grid``, one row a unit: linear in between, scaled to mass 1."""
+        reading = readers.read_densities(densities, grid, index, support)
+        return cls._build(reading, levels, metric, name)
+
+    def _rebuild(self, source: Source, levels: Any, metric: str | None = None) -> Self:
+        metric = metric or _METRICS[isinstance(self.space, FisherRao)]
+        reading = readers.Reading(source, self.index, self.support, self.notes, None, self.labelled)
+        return self._build(reading, levels, metric, self.name)
+
+    def with_metric(self, metric: str) -> Self:
+        """The same distributions under "wasserstein" or "fisher_rao", which smooths draws."""
+        return self._rebuild(self.source, self.levels, metric)
+
+    def with_levels(self, levels: Any) -> Self:
+        """The same distributions, worked with at other levels."""
+        return self._rebuild(self.source, levels)
+
+    def smooth(self, bandwidth: Any = None) -> Self:
+        """Densities from a Gaussian kernel, reflected at the ends of the support.
+
+        ``bandwidth`` is the kernel's standard deviation in the data's units. The default is
+        Silverman's rule for each unit, or half a bin for histograms.
+        """
+        bandwidths = densities.read_bandwidth(self.source, bandwidth, len(self))
+        source = densities.smooth_source(self.source, bandwidths, self.support)
+        return self._rebuild(source, self.levels)
+
+    def quantile(self, levels: Any = None) -> pd.DataFrame:
+        """Quantiles, one row a unit; by default at the sample's own levels."""
+        at = self.levels if levels is None else _points(levels, "levels")
+        if ((at < 0) | (at > 1)).any():
+            raise ValueError("levels must lie in [0, 1].")
+        return pd.DataFrame(
+            self.source.quantile(at), self.index, pd.Index(at, name="level"), copy=True
+        )
+
+    def cdf(self, x: Any) -> pd.DataFrame:
+        """The inverse of ``quantile``, one row a unit."""
+        at = _points(x, "x")
+        return self._over_values(self.source.cdf(at), at)
+
+    def pdf(self, x: Any, *, bandwidth: Any = None) -> pd.DataFrame:
+        """Densities, one row a unit. Draws and quantiles are smoothed as in ``smooth``."""
+        at = _points(x, "x")
+        if bandwidth is None:
+            return self._over_values(self.source.pdf(at, self.support), at)
+        widths = densities.read_bandwidth(self.source, bandwidth, len(self))
+        return self._over_values(
+            smoothed_density(self.source.knots(), widths, at, self.support), at
+        )
+
+    def _over_values(self, values: Array, at: Array) -> pd.DataFrame:
+        return pd.DataFrame(values, self.index, pd.Index(at, name=self.name or "value"))
+
+    def describe(self) -> pd.DataFrame:
+        """Each distribution's mean, standard deviation, skewness and some quantiles."""
+        levels = np.array([0, 0.1, 0.25, 0.5, 0.75, 0.9, 1])
+        table = pd.DataFrame(
+            np.column_stack([self.source.knots().moments(), self.source.quantile(levels)]),
+            self.index,
+            ["mean", "sd", "skewness", "min", "10%", "25%", "50%", "75%", "90%", "max"],
+        )
+        if self.n_draws is not None:
+            table.insert(0, "n_draws", self.n_draws)
+        return table
+
+    def plot_range(self, count: int = 301) -> Array:
+        """An even grid over the bulk of the mass, so that a long tail does not hide it."""
+        low, high = self.source.quantile(np.array([0.005, 0.995])).T
+        trim = 0.0 if len(self) < 50 else 0.1
+        low, high = np.quantile(low, trim), np.quantile(high, 1 - trim)
+        pad = 0.15 * (high - low) or 1.0
+        return np.linspace(max(low - pad, self.support[0]), min(high + pad, self.support[1]), count)
+
+    def plot(self, kind: str = "density", *, ax: Any = None, color_by: Any = None) -> Axes:
+        """Draw each unit's "density", "quantile" function or "cdf"; of many, an even subset."""
+        check_choice("kind", kind, ("density", "quantile", "cdf"))
+        colors = self._colors(color_by)
+        if colors is None and self.labelled and 1 < len(self) <= 10:
+            colors = pd.Series(self.index.to_flat_index(), dtype=object)
+        step = -(-len(self) // MAX_CURVES)
+        shown, colors = self[::step], None if colors is None else colors.iloc[::step]
+        if kind == "quantile":
+            return plot_curves(shown.quantile(), ax, self.name or "quantile", colors)
+        if kind == "cdf":
+            return plot_curves(shown.cdf(shown.plot_range()), ax, "probability", colors)
+        axes = plot_curves(shown.pdf(shown.plot_range()), ax, "density", colors)
+        axes.set_ylim(bottom=0)
+        return axes
+
+    def _wide(self) -> pd.DataFrame:
+        return self.quantile()
+
+    def like(self, points: Array, index: pd.Index | None = None) -> Self:
+        sample = super().like(points, index)
+        if isinstance(self.space, FisherRao):
+            source = densities.fisher_rao_source(self.space, sample.points)
+        else:
+            source = QuantileGrid(sample.points, self.levels, self.support)
+        vars(sample)["source"] = source
+        return sample
+
+    def _take(self, positions: Array) -> Self:
+        sample = super()._take(positions)
+        vars(sample)["source"] = self.source.take(positions)
+        return sample
+
+    @property
+    def n_draws(self) -> Array | None:
+        return self.source.n_draws
+
+    def resolved(self) -> Array:
+        if self.n_draws is None:
+            return super().resolved()
+        edge = min(1 / np.quantile(self.n_draws, 0.1), 0.45)
+        return np.abs(self.levels - 0.5) <= max(0.5 - edge, np.abs(self.levels - 0.5).min()) + 1e-12
+
+    def halves(self, rng: np.random.Generator) -> Halves | None:
+        if not (isinstance(self.source, Draws) and self.space.flat):
+            return None
+        return Halves(*self.source.halves(self.levels, rng))
+
+    def contrasts(self) -> dict[str, Array]:
+        shown = {"mean": self.coord_weights}
+        known = self.levels[self.resolved()]
+        for level in _SHOWN_LEVELS[(known[0] <= _SHOWN_LEVELS) & (known[-1] >= _SHOWN_LEVELS)]:
+            position = np.interp(level, self.levels, np.arange(len(self.levels)))
+            shown[f"{level:.0%}"] = np.maximum(
+                1 - np.abs(np.arange(len(self.levels)) - position), 0
+            )
+        return shown
+
+    def conform(self, other: Sample) -> Self:
+        if not isinstance(other, type(self)):
+            raise TypeError(f"Expected Distributions, not {type(other).__name__}.")
+        if other.space.metric != self.space.metric:
+            raise ValueError(
+                f"The metrics differ: {self.space.metric} and {other.space.metric}. "
+                "Use with_metric on one of the samples."
+            )
+        if other.space is self.space:
+            return other
+        if isinstance(self.space, FisherRao):
+            return other._in_fisher_rao(self.space)
+        if np.array_equal(other.levels, self.levels):
+            return other
+        if isinstance(other.source, QuantileGrid):
+            other.source.check_reaches(self.levels)
+        return other.with_levels(self.levels)
+
+    def _in_fisher_rao(self, space: FisherRao) -> Self:
+        points = densities.densities_in(space, self.source, self.support)
+        return self._replace(self.index, points=points, space=space, labelled=self.labelled)
+
+    def common(self, other: Sample) -> tuple[Self, Self]:
+        if not isinstance(other, type(self)) or other.space.metric != self.space.metric:
+            return self, self.conform(other)
+        if isinstance(self.space, FisherRao) and isinstance(other.space, FisherRao):
+            grid = np.union1d(self.space.grid, other.space.grid)
+            space = FisherRao(grid, self.space.binned or other.space.binned)
+            return self._in_fisher_rao(space), other._in_fisher_rao(space)
+        if np.array_equal(self.levels, other.levels):
+            return self, other
+        # Only quantile grids are tied to their levels; other sources are exact at any.
+        tied = [d.source.levels for d in (self, other) if isinstance(d.source, QuantileGrid)]
+        levels = np.unique(np.concatenate(tied or [self.levels, other.levels]))
+        for grid in tied:
+            levels = levels[(levels >= grid[0]) & (levels <= grid[-1])]
+        if not len(levels):
+            raise ValueError("The two samples' quantiles have no range of levels in common.")
+        return self.with_levels(levels), other.with_levels(levels)
+
+
+def _points(values: Any, what: str) -> Array:
+    points = np.array(numeric_array(values, what), ndmin=1)
+    if points.ndim != 1 or np.isnan(points).any():
+        raise ValueError(f"{what} must be a number or a list of numbers, with none missing.")
+    return points
