@@ -44,6 +44,8 @@ class Design:
         The columns of a long table that are not constant within each unit.
     above : dict
         The interactions that contain each term.
+    variables : DataFrame or None
+        The columns that a formula uses.
     """
 
     matrix: Array
@@ -56,10 +58,27 @@ class Design:
     notes: list[str] = field(default_factory=list)
     varying: tuple[Hashable, ...] = ()
     above: dict[str, list[str]] = field(default_factory=dict)
+    variables: pd.DataFrame | None = None
 
     @cached_property
     def endog(self) -> Any:
         return self.given if len(self.kept) == len(self.given) else self.given[self.kept]
+
+    def covariate(self, name: str) -> pd.Series:
+        given = pd.DataFrame(self.matrix, columns=self.columns)
+        frame = given if self.variables is None else self.variables
+        if name not in frame.columns:
+            raise ValueError(f"The model has no covariate {name!r}; it has {some(frame, 12)}.")
+        return frame[name]
+
+    def average_row(self, setting: Mapping[str, Any]) -> Array:
+        """The design's mean row, were every unit to have the covariates in ``setting``."""
+        for name in setting:
+            self.covariate(name)
+        if self.variables is not None:
+            return self.new_rows(self.variables.assign(**setting))[0].mean(axis=0)
+        means = dict(zip(self.columns, self.matrix.mean(axis=0))) | dict(setting)
+        return self.new_rows([list(means.values())])[0][0]
 
     def per_unit(self, values: Any, what: str) -> pd.Series:
         """One value for each unit kept: from a column's name, a Series or an array."""

@@ -81,7 +81,17 @@ def bind_formula(
     columns = list(spec.column_names[1:])
     above = {str(a): [str(b) for b in terms if set(a.factors) < set(b.factors)] for a in terms}
     design = Design(
-        matrix, columns, positions, encoder, endog, kept, table.iloc[kept], notes, varying, above
+        matrix,
+        columns,
+        positions,
+        encoder,
+        endog,
+        kept,
+        table.iloc[kept],
+        notes,
+        varying,
+        above,
+        clean,
     )
     return design.endog, design
 

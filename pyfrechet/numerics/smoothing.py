@@ -81,3 +81,15 @@ def _add(out: Array, at: Array, a: float, b: float, mass: float, h: float) -> No
         else:
             covered = math.erf((at[j] - a) * scale) - math.erf((at[j] - b) * scale)
             out[j] += mass * covered / (2 * (b - a))
+
+
+def density_sensitivity(
+    quantiles: Array, bandwidth: float, x: Array, support: tuple[float, float]
+) -> Array:
+    """How fast the smoothed density at each ``x`` (columns) changes as unit mass moves (rows)."""
+    images = [(quantiles, 1), *((2 * end - quantiles, -1) for end in support if np.isfinite(end))]
+    out = np.zeros((len(quantiles), len(x)))
+    for centres, direction in images:
+        z = (x - centres[:, None]) / bandwidth
+        out += direction * z * np.exp(-(z**2) / 2)
+    return out * ((x >= support[0]) & (x <= support[1])) / (bandwidth**2 * math.sqrt(2 * math.pi))

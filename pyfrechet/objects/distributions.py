@@ -13,10 +13,10 @@ from ..numerics.smoothing import smoothed_density
 from ..report.plots import MAX_CURVES, plot_curves
 from ..spaces.fisher_rao import FisherRao
 from ..spaces.wasserstein import Wasserstein
-from . import densities, readers
+from . import densities, readers, sampling_bias
 from .long_tables import read_long
 from .matching import match_labels, supplies_labels
-from .sample import Halves, Sample
+from .sample import Halves, Sample, Unbiased
 from .sources import Draws, QuantileGrid, Source, Support
 from .tables import numeric_array, unit_index
 
@@ -242,7 +242,7 @@ class Distributions(Sample):
 
     def quantile(self, levels: Any = None) -> pd.DataFrame:
         """Quantiles, one row a unit; by default at the sample's own levels."""
-        at = self.levels if levels is None else _points(levels, "levels")
+        at = self.levels if levels is None else read_values(levels, "levels")
         if ((at < 0) | (at > 1)).any():
             raise ValueError("levels must lie in [0, 1].")
         return pd.DataFrame(
@@ -251,12 +251,12 @@ class Distributions(Sample):
 
     def cdf(self, x: Any) -> pd.DataFrame:
         """The inverse of ``quantile``, one row a unit."""
-        at = _points(x, "x")
+        at = read_values(x, "x")
         return self._over_values(self.source.cdf(at), at)
 
     def pdf(self, x: Any, *, bandwidth: Any = None) -> pd.DataFrame:
         """Densities, one row a unit. Draws and quantiles are smoothed as in ``smooth``."""
-        at = _points(x, "x")
+        at = read_values(x, "x")
         if bandwidth is None:
             return self._over_values(self.source.pdf(at, self.support), at)
         widths = densities.read_bandwidth(self.source, bandwidth, len(self))
@@ -327,8 +327,22 @@ class Distributions(Sample):
     def resolved(self) -> Array:
         if self.n_draws is None:
             return super().resolved()
-        edge = min(1 / np.quantile(self.n_draws, 0.1), 0.45)
-        return np.abs(self.levels - 0.5) <= max(0.5 - edge, np.abs(self.levels - 0.5).min()) + 1e-12
+        return sampling_bias.resolved_levels(self.levels, self.n_draws)
+
+    def unbiased(self, equal_sizes: bool = False) -> Unbiased:
+        draws = self.source
+        if self.n_draws is None:
+            return super().unbiased()
+        if isinstance(draws, Draws) and not sampling_bias.is_discrete(draws):
+            coords = sampling_bias.unbiased_coords(draws, self.levels, self.resolved())
+            return Unbiased(coords, "Bands and tests allow for the bias of sample quantiles.")
+        if not isinstance(draws, Draws):
+            return Unbiased(self.coords, "Bands are for the mean sample quantile.")
+        note = "The draws have many ties, so bands are for the mean sample quantile."
+        if not equal_sizes:
+            return Unbiased(self.coords, note)
+        note += " Their number varies with the covariates, so tests compare equal subsamples."
+        return Unbiased(sampling_bias.equal_size_coords(draws, self.levels), note)
 
     def halves(self, rng: np.random.Generator) -> Halves | None:
         if not (isinstance(self.source, Draws) and self.space.flat):
@@ -386,7 +400,7 @@ class Distributions(Sample):
         return self.with_levels(levels), other.with_levels(levels)
 
 
-def _points(values: Any, what: str) -> Array:
+def read_values(values: Any, what: str) -> Array:
     points = np.array(numeric_array(values, what), ndmin=1)
     if points.ndim != 1 or np.isnan(points).any():
         raise ValueError(f"{what} must be a number or a list of numbers, with none missing.")

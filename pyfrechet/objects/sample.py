@@ -29,6 +29,13 @@ class Halves(NamedTuple):
     second: Array
 
 
+class Unbiased(NamedTuple):
+    """Coordinates to centre bands and tests on, and what a summary should say of them."""
+
+    coords: Array
+    note: str | None = None
+
+
 class Sample:
     """An immutable, labelled sample of points in one space.
 
@@ -126,14 +133,16 @@ class Sample:
 
     # Coordinates: flat spaces only.
 
+    def not_flat(self) -> ValueError:
+        return ValueError(
+            f"The {self.space.metric} metric has no flat coordinates, so coefficients, standard "
+            "errors and bands do not exist in it. Predictions and permutation tests do."
+        )
+
     @property
     def flat_space(self) -> FlatSpace:
         if not isinstance(self.space, FlatSpace):
-            raise ValueError(
-                f"The {self.space.metric} metric has no flat coordinates, so coefficients, "
-                "standard errors and bands do not exist in it. Predictions and permutation "
-                "tests do."
-            )
+            raise self.not_flat()
         return self.space
 
     @cached_property
@@ -161,6 +170,13 @@ class Sample:
     def resolved(self) -> Array:
         """A mask of the coordinates that inference may use."""
         return np.ones(self.coords.shape[1], bool)
+
+    def unbiased(self, equal_sizes: bool = False) -> Unbiased:
+        """The coordinates without the bias that few draws cause.
+
+        Where it cannot be removed, ``equal_sizes`` asks to make it the same in every unit.
+        """
+        return Unbiased(self.coords)
 
     def halves(self, rng: np.random.Generator) -> Halves | None:
         """A random split of each unit's draws, if there are draws."""

@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import zip_longest
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -18,6 +18,14 @@ _LATEX = str.maketrans(
     | {"~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}"}
 )
+
+
+class Interval(NamedTuple):
+    """An estimate with its interval: one cell to read, and three numbers in CSV."""
+
+    estimate: float
+    lower: float
+    upper: float
 
 
 def label_text(label: Any) -> str:
@@ -31,12 +39,17 @@ def label_text(label: Any) -> str:
 
 def cell_text(value: Any) -> str:
     """A table's cell: four significant digits for a number, nothing for a missing one."""
+    if isinstance(value, Interval):
+        return "{} [{}, {}]".format(*(_number_text(x, 3) for x in value))
     if isinstance(value, bool | Integral) or not isinstance(value, Real):
         return "" if value is None else label_text(value)
-    number = float(value) + 0.0
+    return _number_text(float(value), 4)
+
+
+def _number_text(number: float, digits: int) -> str:
     if number != number:
         return ""
-    return f"{number:.0f}" if 1000 <= abs(number) < 1e9 else f"{number:.4g}"
+    return f"{number:.0f}" if 999.5 <= abs(number) < 1e9 else f"{number + 0.0:.{digits}g}"
 
 
 class Summary:
@@ -106,7 +119,7 @@ class Summary:
         """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
         rows: list[Iterable[Any]] = [[self.title], *self.facts.items()]
         for caption, frame in self.tables.items():
-            rows += [[], [caption], *_rows(frame)]
+            rows += [[], [caption], *_rows(_split_intervals(frame))]
         rows += [[], *([note] for note in self.notes)]
         out = io.StringIO()
         csv.writer(out).writerows(map(_csv_cell, row) for row in rows)
@@ -132,6 +145,17 @@ def _rows(frame: pd.DataFrame) -> Iterator[list[Any]]:
     yield [label_text("" if name is None else name) for name in (*frame.index.names, *frame)]
     for label, *values in frame.itertuples(name=None):
         yield [*map(label_text, label if frame.index.nlevels > 1 else [label]), *values]
+
+
+def _split_intervals(frame: pd.DataFrame) -> pd.DataFrame:
+    parts = []
+    for name, cells in frame.items():
+        if len(cells) and isinstance(cells.iloc[0], Interval):
+            names = [name, f"{name} lower", f"{name} upper"]
+            parts.append(pd.DataFrame(list(cells), frame.index, names))
+        else:
+            parts.append(cells)
+    return pd.concat(parts, axis=1) if parts else frame
 
 
 def _csv_cell(value: Any) -> Any:

@@ -96,8 +96,8 @@ class FlatSpace(Space):
         """Each coordinate's name in tables; by default its position."""
         return None
 
-    def project_edges(self, edges: Array) -> Array:
-        """Tighten the edges of a band. Only a projection that preserves order may."""
+    def project_edges(self, edges: Array, used: Array) -> Array:
+        """Tighten a band's edges at the coordinates ``used``, if projection preserves order."""
         return edges
 
     def nearest_points(self, coords: Array) -> Array:

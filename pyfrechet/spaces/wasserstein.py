@@ -37,8 +37,8 @@ class Wasserstein(FlatSpace):
     def project(self, coords: Array) -> Array:
         return isotonic(coords, self._widths, *self.support)
 
-    def project_edges(self, edges: Array) -> Array:
-        return self.project(edges)
+    def project_edges(self, edges: Array, used: Array) -> Array:
+        return isotonic(edges, self._widths[used], *self.support)
 
     def nearest_points(self, coords: Array) -> Array:
         return isotonic(coords, self._widths, *self.support, overwrite=True)

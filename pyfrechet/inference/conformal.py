@@ -1,0 +1,31 @@
+"""Bands for a new unit, from the ranks of held-out residuals."""
+
+import math
+
+import numpy as np
+
+from ..numerics.arrays import Array, check_fraction
+from .errors import UndefinedError
+
+# Keeps the band open where no unit has varied yet.
+_SCALE_FLOOR = 0.1
+
+
+def conformal_margins(residuals: Array, alpha: float, simultaneous: bool) -> Array:
+    """The half-width at each coordinate that a new residual stays within, at rate 1 - alpha."""
+    check_fraction("alpha", alpha)
+    n = len(residuals)
+    rank = math.ceil((1 - alpha) * (n + 1) - 1e-9)
+    if rank > n:
+        raise UndefinedError(
+            f"A {1 - alpha:.4g} band for a new unit needs {math.ceil(1 / alpha - 1 - 1e-9)} units, "
+            f"and there are {n}. Pass obs=False for the band of the mean alone."
+        )
+    sizes = np.abs(residuals)
+    if not simultaneous or not sizes.any():
+        return np.partition(sizes, rank - 1, axis=0)[rank - 1]
+    typical = sizes.mean(axis=0)
+    floor = _SCALE_FLOOR * typical.mean()
+    # A unit must not help to set the scale that it is measured by: a new one would not.
+    scores = (sizes / ((n * typical - sizes) / (n - 1) + floor)).max(axis=1)
+    return np.partition(scores, rank - 1)[rank - 1] * (typical + floor)

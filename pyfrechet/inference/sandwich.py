@@ -1,0 +1,138 @@
+"""Sandwich covariances of least squares, as rows whose cross-product is the covariance."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..numerics.arrays import Array
+from ..numerics.least_squares import LeastSquares
+from .errors import UndefinedError
+
+_LEVERAGE_ONE = 1 - 1e-9
+
+
+class Reference(NamedTuple):
+    """An estimate over its standard error is referred to t(df) / scale."""
+
+    df: float
+    scale: float = 1.0
+
+
+class SoleSupport(UndefinedError):
+    """Leaving out one of the units or clusters at ``positions`` leaves a coefficient undefined."""
+
+    def __init__(self, positions: Array) -> None:
+        self.positions = positions
+
+
+def cluster_sums(values: Array, codes: Array) -> Array:
+    """The sum of the rows in each cluster; ``codes`` run from 0 with no gap."""
+    from scipy import sparse
+
+    n = len(codes)
+    return sparse.csc_array((np.ones(n), codes, np.arange(n + 1))) @ values
+
+
+def unit_slack(fit: LeastSquares) -> Array:
+    """One minus each unit's leverage."""
+    if (alone := fit.leverage > _LEVERAGE_ONE).any():
+        raise SoleSupport(np.flatnonzero(alone))
+    return 1 - fit.leverage
+
+
+class Sandwich:
+    """Independent units or clusters, with textbook t references."""
+
+    def __init__(self, hat: Array, df: float, codes: Array | None = None) -> None:
+        self.hat, self.df, self.codes = hat, df, codes
+
+    def _combine(self, influence: Array) -> Array:
+        return influence if self.codes is None else cluster_sums(influence, self.codes)
+
+    def rows(self, contrast: Array, residuals: Array) -> Array:
+        """Influence rows for one contrast of the coefficients in the basis."""
+        return self._combine((contrast @ self.hat)[:, None] * residuals)
+
+    def reference(self, contrasts: Array) -> Reference:
+        """For the summed variance of one or several orthonormal contrasts."""
+        return Reference(self.df)
+
+
+class Jackknife(Sandwich):
+    """Leaves out each unit (HC3) or cluster.
+
+    Its reference matches the mean and the variance that the estimated variance has under
+    independent errors of equal variance, so a rare level gets few degrees of freedom.
+    """
+
+    def __init__(self, fit: LeastSquares, codes: Array | None = None) -> None:
+        self._fit = fit
+        if codes is None:
+            super().__init__(fit.hat / unit_slack(fit), len(fit.basis) - len(fit.hat))
+            return
+        size, count = len(fit.hat), codes.max() + 1
+        own = np.stack([cluster_sums(row[:, None] * fit.basis, codes) for row in fit.hat], axis=1)
+        if (alone := np.linalg.eigvalsh(own)[:, -1] > _LEVERAGE_ONE).any():
+            raise SoleSupport(np.flatnonzero(alone))
+        inverse = np.linalg.inv(np.eye(size) - own)
+        hat = np.stack([(inverse[codes, j] * fit.hat.T).sum(axis=1) for j in range(size)])
+        super().__init__(hat * np.sqrt(1 - 1 / count), count - 1, codes)
+
+    def reference(self, contrasts: Array) -> Reference:
+        fit, contrasts = self._fit, np.atleast_2d(contrasts)
+        root = np.sqrt(fit.weights)
+        loads, basis = contrasts @ self.hat / root, fit.basis * root[:, None]
+        # The estimate is a quadratic form in the errors, with matrix blocks(own) - shared shared'.
+        own = np.stack([self._combine(row[:, None] * loads.T) for row in loads], axis=1)
+        shared = np.stack([self._combine(row[:, None] * basis) for row in loads], axis=1)
+        stacked = shared.reshape(-1, shared.shape[-1])
+        trace = np.einsum("gjj->", own) - np.sum(stacked**2)
+        cross = np.sum(own * (shared @ shared.transpose(0, 2, 1)))
+        square = np.sum(own**2) - 2 * cross + np.sum((stacked.T @ stacked) ** 2)
+        return Reference(trace**2 / square, np.sqrt(trace / np.sum(contrasts**2)))
+
+
+def cosine_terms(n: int) -> int:
+    return max(2, int(0.4 * n ** (2 / 3)))
+
+
+class Cosines(Sandwich):
+    """Serial dependence, by the equal-weighted cosine estimator. ``order`` is time order."""
+
+    def __init__(self, fit: LeastSquares, order: Array) -> None:
+        self.order = order
+        self.terms = cosine_terms(len(order))
+        super().__init__(fit.hat / unit_slack(fit), self.terms)
+
+    def _combine(self, influence: Array) -> Array:
+        from scipy import fft
+
+        slowest = fft.dct(influence[self.order], axis=0, norm="ortho")[1 : self.terms + 1]
+        return slowest * np.sqrt(len(influence) / self.terms)
+
+
+class NeweyWest(Sandwich):
+    """Serial dependence, by Bartlett weights up to ``lags``."""
+
+    def __init__(self, fit: LeastSquares, order: Array, lags: int) -> None:
+        self.order, self.window = order, lags + 1
+        super().__init__(fit.hat, len(fit.basis) - len(fit.hat))
+
+    def _combine(self, influence: Array) -> Array:
+        # Sums over every window of a padded series have Bartlett's weights as cross-product.
+        totals = np.pad(influence[self.order], ((self.window, self.window - 1), (0, 0))).cumsum(0)
+        return (totals[self.window :] - totals[: -self.window]) / np.sqrt(self.window)
+
+
+def independent_sandwich(kind: str, fit: LeastSquares) -> Sandwich:
+    if kind == "HC3":
+        return Jackknife(fit)
+    n, df = len(fit.basis), len(fit.basis) - len(fit.hat)
+    factor = 1 / unit_slack(fit) if kind == "HC2" else n / df if kind == "HC1" else 1.0
+    return Sandwich(fit.hat * np.sqrt(factor), df)
+
+
+def cr1_sandwich(fit: LeastSquares, codes: Array) -> Sandwich:
+    n, count = len(codes), codes.max() + 1
+    factor = count / (count - 1) * (n - 1) / (n - len(fit.hat))
+    return Sandwich(fit.hat * np.sqrt(factor), count - 1, codes)
