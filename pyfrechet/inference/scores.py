@@ -1,0 +1,47 @@
+"""Inference for estimating equations, from the scores of units or clusters."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ..numerics.arrays import Array, Seed, row_blocks
+from .resampling import resample, resampling_pvalue
+
+
+class ScoreTest(NamedTuple):
+    statistic: float
+    pvalue: float
+
+
+def efficient_scores(scores: Array, jacobian: Array, size: int) -> tuple[Array, Array]:
+    """The scores and the Jacobian of the later parameters, with the first ``size`` fitted."""
+    slopes = np.linalg.solve(jacobian[:size, :size].T, jacobian[size:, :size].T)
+    rest = jacobian[size:, size:] - slopes.T @ jacobian[:size, size:]
+    return scores[:, size:] - scores[:, :size] @ slopes, rest
+
+
+def sign_flip_test(
+    total: Array, rows: Array, n_resamples: int, rng: Seed, n_jobs: int | None
+) -> ScoreTest:
+    """Compare Hotelling's form of ``total`` with that of sums of ``rows`` with random signs.
+
+    A small ridge keeps the test's power when there are about as many columns as rows.
+    """
+    if not rows.any():
+        return ScoreTest(0.0, 1.0)
+    values, vectors = np.linalg.eigh(rows.T @ rows)
+    whiten = vectors / np.sqrt(values + values.sum() / len(rows))
+    total, rows = total @ whiten, rows @ whiten
+    # Rows in an order of their own get the same signs however the units were listed.
+    rows = rows[np.argsort(np.vecdot(rows, rows))]
+    flipped = resample(partial(_flipped_lengths, rows), n_resamples, rng, n_jobs)
+    return ScoreTest(float(total @ total), resampling_pvalue(total @ total, flipped))
+
+
+def _flipped_lengths(rows: Array, generator: np.random.Generator, count: int) -> Array:
+    sums = np.zeros((count, rows.shape[1]))
+    for block in row_blocks(len(rows), count):
+        signs = generator.integers(0, 2, (count, block.stop - block.start), np.int8)
+        sums += (2.0 * signs - 1) @ rows[block]
+    return np.vecdot(sums, sums)

@@ -1,0 +1,1 @@
+"""Density-on-density regression: outcome densities as warped predictor densities."""

@@ -1,0 +1,148 @@
+"""From two samples on the working scale to the loss that suits what they hold."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+import numpy as np
+
+from ...numerics import ragged
+from ...numerics.arrays import Array, row_blocks
+from ...numerics.monotone import Curves
+from ...numerics.quadrature import cell_widths
+from ...objects.sources import Atoms, Bins, DensityGrid, Draws, Source
+from .basis import MIN_CELLS
+from .equation import WarpThenSmooth
+from .hellinger import Hellinger
+from .scale import Scale, Side
+from .solver import Loss
+
+_MAX_CELLS = 2048
+_RAGGED_NODES = 257
+_MAX_SIZE = 1000
+BANDWIDTH = 0.9
+
+
+def shared_edges(source: Source) -> Array | None:
+    """The edges of histograms that all have the same bins."""
+    if not isinstance(source, Bins):
+        return None
+    following = source.edges[np.searchsorted(source.edges, source.lower) + 1]
+    return source.edges if np.array_equal(following, source.upper) else None
+
+
+def smooth_cdfs(source: Bins | DensityGrid, scale: Scale) -> Curves:
+    """Smooth distribution functions on the working scale that keep each bin's mass."""
+    if isinstance(source, DensityGrid):
+        densities = source.densities / scale.slope(source.grid)
+        return Curves.integrating(scale.forward(source.grid), densities)
+    if (edges := shared_edges(source)) is not None:
+        return Curves.through(scale.forward(edges), source.cdf(edges))
+    nodes = np.linspace(*scale.forward(source.edges[[0, -1]]), _RAGGED_NODES)
+    values = np.empty((len(source.offsets) - 1, len(nodes)))
+    for i, (first, stop) in enumerate(pairwise(source.offsets)):
+        edges = np.union1d(source.lower[first:stop], source.upper[first:stop])
+        own = Curves.through(scale.forward(edges), source.take(np.array([i])).cdf(edges))
+        values[i] = own.at(nodes)[0, 0]
+    return Curves.through(nodes, values)
+
+
+def _sizes(source: Source, n: int) -> Array:
+    """The number of draws behind each unit: infinite where the distribution is exact."""
+    if source.n_draws is not None:
+        return source.n_draws.astype(float)
+    if isinstance(source, Atoms):
+        return np.diff(source.offsets).astype(float)
+    if isinstance(source, Bins) and not (source.mass % 1).any():
+        return ragged.row_sums(source.mass, source.offsets)
+    return np.full(n, np.inf)
+
+
+def _points(source: Source) -> tuple[Array, Array, Array]:
+    """Values, their weights and the units' offsets."""
+    if isinstance(source, Draws | Atoms):
+        weights = source.counts if isinstance(source, Draws) else source.mass
+        weights = np.ones(len(source.values)) if weights is None else weights
+        return source.values, weights, source.offsets
+    x, p, offsets = source.knots()
+    widths = cell_widths(p[: offsets[1]], 0.0, 1.0)
+    return x, np.tile(widths, len(offsets) - 1), offsets
+
+
+def _node_masses(side: Side, nodes: Array) -> Array:
+    """Each unit's mass, shared out between the nearest of the evenly spaced ``nodes``."""
+    source, size = side.sample.source, len(nodes)
+    if isinstance(source, Bins | DensityGrid):
+        borders = np.concatenate([[0], (nodes[1:] + nodes[:-1]) / 2, [1]])
+        return np.diff(smooth_cdfs(source, side.scale).at(borders)[0]).clip(0)
+    values, weights, offsets = _points(source)
+    out = np.empty((len(offsets) - 1, size))
+    for rows in row_blocks(len(out), len(values) // len(out) + size):
+        own, block = offsets[rows.start : rows.stop + 1], out[rows]
+        part = slice(own[0], own[-1])
+        places = side.scale.forward(values[part]).clip(0, 1) * (size - 1)
+        left = np.minimum(places.astype(np.intp), size - 2)
+        right_mass, cells = weights[part] * (places - left), ragged.row_ids(own) * size + left
+        block.flat = np.bincount(cells, weights[part] - right_mass, block.size)
+        block += np.bincount(cells + 1, right_mass, block.size).reshape(block.shape)
+    return out / out.sum(axis=1, keepdims=True)
+
+
+def _grain(side: Side) -> float:
+    """The typical gap between distinct values, or the typical bin, on the working scale."""
+    source, forward = side.sample.source, side.scale.forward
+    if isinstance(source, Bins):
+        return float(np.average(forward(source.upper) - forward(source.lower), weights=source.mass))
+    if not isinstance(source, Draws | Atoms):
+        return 0.0
+    gaps = np.diff(forward(source.values))
+    gaps[source.offsets[1:-1] - 1] = 0
+    return float(np.median(gaps[gaps > 0])) if (gaps > 0).any() else 0.0
+
+
+def _cell_count(wanted: float) -> int:
+    return MIN_CELLS * int(np.ceil(np.clip(wanted, 2 * MIN_CELLS, _MAX_CELLS) / MIN_CELLS))
+
+
+def _typical_spread(side: Side) -> float:
+    """The median standard deviation within a unit; that between units if they are points."""
+    spreads = side.quantiles.std(axis=1)
+    spreads = spreads[spreads > 1e-12]
+    return float(np.median(spreads) if len(spreads) else side.quantiles.std())
+
+
+def choose_loss(outcome: Side, predictor: Side, estimator: str) -> Loss:
+    y, x = outcome.sample.source, predictor.sample.source
+    sizes = np.array([_sizes(source, len(outcome.sample)) for source in (y, x)])
+    if estimator == "hellinger" or (estimator == "auto" and np.isinf(sizes).all()):
+        if isinstance(y, Bins | DensityGrid) and isinstance(x, Bins | DensityGrid):
+            if (edges := shared_edges(y)) is not None:
+                nodes, cdfs = outcome.scale.forward(edges).clip(0, 1), y.cdf(edges)
+            else:
+                nodes = np.linspace(0, 1, _cell_count(8 / _typical_spread(outcome)) + 1)
+                cdfs = smooth_cdfs(y, outcome.scale).at(nodes)[0]
+            return Hellinger(nodes, np.diff(cdfs).clip(0), smooth_cdfs(x, predictor.scale))
+        if estimator == "hellinger":
+            raise ValueError(
+                "The Hellinger loss needs densities or histograms on both sides. "
+                "Use smooth() on draws and quantiles, or leave the estimator to be chosen."
+            )
+    size = 1 / max(np.mean(1 / sizes), 1 / _MAX_SIZE)
+    spreads = _typical_spread(outcome), _typical_spread(predictor)
+    stretch = spreads[1] / spreads[0]
+    # A kernel narrower than the grain of tied or binned data would match the grain itself.
+    grain = max(_grain(outcome) * stretch, _grain(predictor))
+    bandwidth = max(BANDWIDTH * spreads[1] * size**-0.2, 0.75 * grain, 3 / _MAX_CELLS)
+    nodes = np.linspace(0, 1, _cell_count(6 * max(stretch, 1) / bandwidth) + 1)
+    masses = (_node_masses(side, nodes) for side in (outcome, predictor))
+    return WarpThenSmooth(nodes, *masses, sizes, min(bandwidth, 0.25))  # type: ignore[call-arg]
+
+
+def n_distinct(side: Side) -> float:
+    """How many occupied bins or distinct values a side has to tell warps apart with."""
+    source = side.sample.source
+    if isinstance(source, Bins):
+        return len(np.unique(source.lower))
+    if isinstance(source, Draws | Atoms):
+        return len(np.unique(source.values))
+    return np.inf
