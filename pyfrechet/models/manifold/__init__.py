@@ -1,0 +1,1 @@
+"""Fréchet manifold learning (Gajardo and Müller), and the regressions built on it."""

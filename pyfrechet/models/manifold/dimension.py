@@ -1,0 +1,184 @@
+"""Rules that choose the number of components."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...numerics.arrays import Array, check_count, check_fraction
+from ...numerics.eigen import leading_eigenpairs
+from ...objects.sample import Halves
+from .scaling import N_LEADING, ROUNDING, FlatScaling, GraphScaling, Scaling
+
+# A smaller share of the variance is a slight bend of the family, not a parameter of it.
+MIN_SHARE = 0.0025
+_MIN_GRAPH_SHARE = 0.01
+HANDFUL = 5
+# An eigenvalue this many times the next stands above a cliff in the scree plot.
+_CLIFF = 10
+_CRITICAL_Z = 2.326  # one-sided, 1%
+_N_FOLDS = 5
+_MAX_SPLITS = 6
+_MAX_SPLIT_UNITS = 5000
+# With fewer units a t statistic cannot be trusted to pass a real component.
+_MIN_SPLIT_UNITS = 20
+
+
+class Dimension(NamedTuple):
+    size: int
+    rule: str
+
+
+def given(scaling: Scaling, count: int | str) -> Dimension:
+    """A number, or "positive" for as many as there are positive eigenvalues."""
+    if isinstance(count, str):
+        if count != "positive":
+            raise ValueError(f'n_components must be a number, "positive" or None, not {count!r}.')
+        scaling.extend(len(scaling.sample))
+        return Dimension(len(scaling.values), "all positive eigenvalues")
+    check_count("n_components", count)
+    scaling.extend(count)
+    if count > len(scaling.values):
+        raise ValueError(
+            f"n_components is {count}, but these {scaling.sample.noun} span only "
+            f"{len(scaling.values)}: the other eigenvalues are not positive beyond rounding."
+        )
+    return Dimension(int(count), "as given")
+
+
+def by_fve(scaling: Scaling, fve: float) -> Dimension:
+    check_fraction("fve", fve)
+    if scaling.values.sum() < fve * scaling.total:
+        scaling.extend(len(scaling.sample))
+    count = _first_past(scaling.values / scaling.total, fve)
+    return Dimension(count, f"the fewest that explain {100 * fve:g}% of the variance")
+
+
+def by_threshold(scaling: Scaling, threshold: float, rho: float) -> Dimension:
+    """Corollary 3: the eigenvalues over n that reach threshold * N ** -rho."""
+    sample = scaling.sample
+    if not (threshold > 0 and 0 < rho < 0.5):
+        raise ValueError(f"Need threshold > 0 and 0 < rho < 0.5, not {threshold} and {rho}.")
+    if sample.n_draws is None:
+        raise ValueError(f"threshold= needs numbers of draws, and these {sample.noun} have none.")
+    cut = threshold * float(sample.n_draws.min()) ** -rho
+    if scaling.values[-1] >= cut * len(sample):
+        scaling.extend(len(sample))
+    if not (count := np.count_nonzero(scaling.values >= cut * len(sample))):
+        raise ValueError(
+            f"No component's variance reaches {cut:.4g}; the largest is "
+            f"{scaling.values[0] / len(sample):.4g}. threshold is in the data's units, squared."
+        )
+    return Dimension(int(count), f"those whose variance reaches {cut:.4g}")
+
+
+def by_default(scaling: Scaling, seed: int) -> Dimension:
+    """The split-sample rule where there are draws, and otherwise the scree rule."""
+    sample, shares = scaling.sample, scaling.values / scaling.total
+    if isinstance(scaling, GraphScaling):
+        # Paths zigzag, which makes negative and spurious positive eigenvalues alike.
+        floor = max(_MIN_GRAPH_SHARE, -scaling.negative_values.min(initial=0))
+        count = max(1, int(np.count_nonzero(shares[:HANDFUL] > floor)))
+        flat = by_default(FlatScaling(sample), seed) if sample.space.flat and count > 1 else None
+        if flat is not None and flat.size < count:
+            return flat
+        return Dimension(count, f"those with over {floor:.1%} of the variance along the graph")
+    if isinstance(scaling, FlatScaling) and (agreed := _by_halves(scaling, seed)):
+        return Dimension(min(agreed.size, len(shares)), agreed.rule)
+    if _is_exact(scaling):
+        return Dimension(len(shares), "the exact rank: all other eigenvalues are zero")
+    if shares.sum() > 1 + MIN_SHARE:
+        # Past the total, positive eigenvalues only make up for negative ones.
+        shares = shares[: _first_past(shares, 1 - MIN_SHARE)]
+    return _by_scree(shares)
+
+
+def _is_exact(scaling: Scaling) -> bool:
+    """Whether a few eigenvalues stand far above rounding, and nothing else varies."""
+    sample, values = scaling.sample, scaling.values
+    width = int(np.prod(sample.shape[1:]))
+    full_rank = min(len(sample) - 1, width if sample.space.flat else len(sample))
+    return bool(
+        scaling.complete
+        and len(values) < min(full_rank, 2 * HANDFUL + 1)
+        and values[-1] > 1e4 * ROUNDING * values[0]
+        and abs(values.sum() / scaling.total - 1) < 100 * ROUNDING
+    )
+
+
+def _first_past(shares: Array, fraction: float) -> int:
+    return min(len(shares), 1 + int(np.count_nonzero(shares.cumsum() < fraction - ROUNDING)))
+
+
+def _by_scree(shares: Array) -> Dimension:
+    count = max(1, int(np.cumprod(shares >= MIN_SHARE).sum()))
+    if count <= HANDFUL:
+        return Dimension(count, f"those with at least {MIN_SHARE:.2%} of the variance")
+    enough = _first_past(shares, 0.95)
+    following = np.append(shares[1:], 0 if len(shares) < N_LEADING else shares[-1])
+    for last in range(enough, min(count, 2 * HANDFUL) + 1):
+        if shares[last - 1] >= _CLIFF * following[last - 1]:
+            return Dimension(last, "those above a tenfold drop in the eigenvalues")
+    if enough <= HANDFUL:
+        return Dimension(enough, "the fewest that explain 95% of the variance")
+    return Dimension(HANDFUL, "the default's limit, as the eigenvalues fall off slowly")
+
+
+def noise_floor(scaling: Scaling, seed: int) -> Array | None:
+    """The part of each eigenvalue that comes from having only so many draws."""
+    if not isinstance(scaling, FlatScaling) or scaling.sample.n_draws is None:
+        return None
+    sample = scaling.sample[scaling.spread_units(_MAX_SPLIT_UNITS)]
+    if (halves := sample.halves(np.random.default_rng(seed))) is None:
+        return None
+    errors = (halves.first - halves.second) * scaling.weights @ scaling.loadings / 2
+    return len(scaling.sample) * (errors**2).mean(axis=0)
+
+
+def _by_halves(scaling: FlatScaling, seed: int) -> Dimension | None:
+    """The components that two random halves of each unit's draws agree on.
+
+    The halves' errors are independent, so the mean product of their scores estimates a
+    component's variance free of sampling noise.
+    """
+    if scaling.sample.n_draws is None or len(scaling.sample) < _MIN_SPLIT_UNITS:
+        return None
+    sample = scaling.sample[scaling.spread_units(_MAX_SPLIT_UNITS)]
+    generator, used = np.random.default_rng(seed), sample.resolved()
+    root = np.sqrt(scaling.weights[used])
+    axes, products = _held_out_axes(sample.coords[:, used] * root), np.zeros(1)
+    for _ in range(_MAX_SPLITS):
+        if (halves := sample.halves(generator)) is None:
+            return None
+        products = products + _score_products(halves, used, root, axes)
+        # Only a close call needs more splits, so that it rests on the data and not on the seed.
+        if _agreed(products, 0.5).size == _agreed(products, 4.0).size:
+            break
+    return _agreed(products, _CRITICAL_Z)
+
+
+def _held_out_axes(coords: Array) -> list[Array]:
+    """For each fold, the principal axes of the units outside it."""
+    centred = coords - coords.mean(axis=0)
+    within = [centred[fold::_N_FOLDS].T @ centred[fold::_N_FOLDS] for fold in range(_N_FOLDS)]
+    count = min(2 * HANDFUL + 1, len(coords) // 2, coords.shape[1])
+    whole = np.sum(within, axis=0)
+    return [leading_eigenpairs(whole - part, count)[1] for part in within]
+
+
+def _score_products(halves: Halves, used: Array, root: Array, axes: list[Array]) -> Array:
+    first, second = ((x[:, used] - x[:, used].mean(axis=0)) * root for x in halves)
+    folds = ((slice(fold, None, _N_FOLDS), vectors) for fold, vectors in enumerate(axes))
+    return np.concatenate([(first[rows] @ x) * (second[rows] @ x) for rows, x in folds])
+
+
+def _agreed(products: Array, critical: float) -> Dimension:
+    variance = products.mean(axis=0)
+    se = products.std(axis=0, ddof=1) / np.sqrt(len(products))
+    real = variance > critical * se
+    # Where one or two units make the first component, no t statistic is large.
+    real[0] |= variance[0] > se[0] / 2 and variance[0] > 10 * np.abs(variance[1:]).sum()
+    if not (count := int(np.cumprod(real).sum())):
+        return Dimension(1, "the least allowed, as split halves of the draws agree on none")
+    scree = _by_scree(variance[:count] / variance[:count].sum())
+    rule = "those on which split halves of the draws agree"
+    return Dimension(scree.size, rule if scree.size == count else f"of {rule}, {scree.rule}")
