@@ -46,6 +46,17 @@ def transport(start: Array, end: Array, tangent: Array) -> Array:
     return tangent - 2 * _dot(tangent, middle) / _dot(middle, middle) * middle
 
 
+def from_latlon(lat: Array, lon: Array) -> Array:
+    """Unit vectors from degrees."""
+    lat, lon = np.broadcast_arrays(np.radians(lat), np.radians(lon))
+    return np.stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)], axis=-1)
+
+
+def to_latlon(points: Array) -> tuple[Array, Array]:
+    x, y, z = np.moveaxis(points, -1, 0)
+    return np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x))
+
+
 def _refuse_antipodes(a: Array, b: Array) -> None:
     if (norms(a + b) < 1e-12).any():
         raise ValueError("Two points are antipodal, so no one shortest arc joins them.")

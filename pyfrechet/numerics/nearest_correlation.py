@@ -1,0 +1,171 @@
+"""The nearest correlation matrix, in the Frobenius norm and after a matrix power."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arrays import Array
+from .newton import minimize
+from .symmetric import compose, diagonals, is_definite, unit_diagonal
+
+_MAX_STEPS = 500
+
+
+@dataclass(frozen=True)
+class Power:
+    """The map of eigenvalues x ** alpha / alpha, or log x for alpha = 0."""
+
+    alpha: float
+
+    def forward(self, values: Array) -> Array:
+        if not self.alpha:
+            return np.log(np.maximum(values, 1e-300))
+        return _without_rounding(values) ** self.alpha / self.alpha
+
+    def backward(self, values: Array) -> Array:
+        if not self.alpha:
+            return np.exp(values)
+        return (self.alpha * _without_rounding(values)) ** (1 / self.alpha)
+
+
+def _without_rounding(values: Array) -> Array:
+    """Zero for eigenvalues that are rounding error, which a root would magnify."""
+    noise = 2e-16 * values.shape[-1] * np.abs(values).max(axis=-1, keepdims=True)
+    return np.where(values > noise, values, 0.0)
+
+
+def _slopes(x: Array, y: Array, derivative: Array) -> Array:
+    """Divided differences of y over x, which give the derivative of a matrix function."""
+    run, rise = (v[:, :, None] - v[:, None, :] for v in (x, y))
+    tangent = (derivative[:, :, None] + derivative[:, None, :]) / 2
+    apart = np.abs(run) > 1e-7 * np.abs(x)[:, :, None]
+    return np.divide(rise, run, out=tangent, where=apart)
+
+
+def _outer_rows(vectors: Array) -> Array:
+    return vectors[:, :, :, None] * vectors[:, :, None, :]
+
+
+def _onto_slice(targets: Array, normals: Array | None, levels: Array, start: Array) -> Array:
+    """The semidefinite X nearest each target with <normals[j], X> = levels[j] for every j.
+
+    Without ``normals``, the constraints are on the diagonal. This is the Newton method of Qi
+    and Sun on the multipliers; the result is X before its negative eigenvalues are clipped.
+    """
+    size = targets.shape[-1]
+
+    def shifted(rows: Array, multipliers: Array) -> Array:
+        if normals is None:
+            return targets[rows] + multipliers[:, None] * np.eye(size)
+        return targets[rows] + np.einsum("nj,njab->nab", multipliers, normals[rows])
+
+    def dual(rows: Array, multipliers: Array) -> tuple[Array, Array, Array]:
+        values, vectors = np.linalg.eigh(shifted(rows, multipliers))
+        kept = values.clip(0)
+        if normals is None:
+            turned = _outer_rows(vectors)
+        else:
+            turned = vectors.mT[:, None] @ normals[rows] @ vectors[:, None]
+        gradient = np.einsum("njaa,na->nj", turned, kept) - levels[rows]
+        flat = turned.reshape(len(rows), size, -1)
+        weights = _slopes(values, kept, 1.0 * (values > 0)).reshape(len(rows), 1, -1)
+        value = (kept**2).sum(axis=1) / 2 - (multipliers * levels[rows]).sum(axis=1)
+        return value, gradient, (flat * weights) @ flat.mT + 1e-10 * np.eye(size)
+
+    tolerance = 1e-14 * size * np.abs(targets).max(axis=(1, 2), initial=1.0)
+    return shifted(np.arange(len(targets)), minimize(dual, start, tolerance))
+
+
+def nearest_correlation(targets: Array) -> Array:
+    """In the Frobenius norm. Memory grows as the number of matrices times their size cubed."""
+    ones = np.ones(targets.shape[:2])
+    values, vectors = np.linalg.eigh(_onto_slice(targets, None, ones, ones - diagonals(targets)))
+    return unit_diagonal(compose(values.clip(0), vectors))
+
+
+def nearest_power_correlation(targets: Array, power: Power) -> Array:
+    """The powers of correlation matrices that are nearest to ``targets``.
+
+    These powers form a curved set. Each step projects on its tangent plane, within the
+    semidefinite cone, and returns to it by rescaling; a step is kept only if it comes nearer.
+    """
+    size = targets.shape[-1]
+
+    def settle(matrices: Array) -> tuple[Array, Array, Array]:
+        values, vectors = np.linalg.eigh(matrices)
+        values = power.backward(values if power.alpha else values - values[:, -1:])
+        back = compose(values, vectors) + 1e-300 * np.eye(size)
+        values, vectors = np.linalg.eigh(unit_diagonal(back))
+        return compose(power.forward(values), vectors), values, vectors
+
+    found, values, vectors = settle(targets)
+    if power.alpha > 1:
+        rough = np.abs(found - targets).max(axis=(1, 2)) > 1e-12 * size**power.alpha
+        for i in np.flatnonzero(rough):
+            factor = vectors[i] * np.sqrt(values[i].clip(1e-3))
+            found[i] = _fit_factor(targets[i], factor, power)
+        return found
+    rows, rate = np.arange(len(targets)), np.ones(len(targets))
+    last_move, last_descent = np.zeros_like(targets), np.zeros_like(targets)
+    for _ in range(_MAX_STEPS):
+        here = found[rows]
+        gap = targets[rows] - here
+        raised, floored = power.forward(values), values.clip(1e-12)
+        slopes = _slopes(raised, values.clip(0), floored ** (1 - power.alpha))
+        normals = _outer_rows(vectors) * slopes[:, None]  # in the basis of eigenvectors
+        flat = normals.reshape(len(rows), size, -1)
+        flat /= np.sqrt(np.einsum("njk,njk->nj", flat, flat))[..., None]
+        turned = vectors.mT @ gap @ vectors
+        gram = flat @ flat.mT + 1e-14 * np.eye(size)
+        excess = np.linalg.solve(gram, flat @ turned.reshape(len(rows), -1, 1))
+        along = turned - (excess.mT @ flat).reshape(turned.shape)
+
+        descent = vectors @ along @ vectors.mT
+        curvature = _inner(last_move, last_descent - descent)
+        np.divide(_inner(last_move, last_move), curvature, out=rate, where=curvature > 0)
+        trial = raised[:, None] * np.eye(size) + rate.clip(max=100)[:, None, None] * along
+        if power.alpha and (outside := ~is_definite(trial)).any():
+            levels = np.einsum("njaa,na->nj", normals[outside], raised[outside])
+            trial[outside] = _onto_slice(trial[outside], normals[outside], levels, 0 * levels)
+        new = settle(vectors @ trial @ vectors.mT)
+
+        move = new[0] - here
+        length = _inner(move, move)
+        better = length < 2 * _inner(move, gap) + 1e-14 * np.sqrt(_inner(gap, gap) * size)
+        found[rows[better]], values[better], vectors[better] = (x[better] for x in new)
+        rate[~better] = rate[~better].clip(max=100) / 4
+        going = (length > 1e-18) & (rate > 1e-9)
+        if not going.any():
+            break
+        last_move, last_descent = (move * better[:, None, None])[going], descent[going]
+        rows, rate, values, vectors = (x[going] for x in (rows, rate, values, vectors))
+    return found
+
+
+def _fit_factor(target: Array, factor: Array, power: Power) -> Array:
+    """For alpha > 1 the curved set is tangent to the cone, but smooth in a factor's unit rows."""
+    from scipy import optimize
+
+    def raised(flat: Array) -> tuple[Array, Array, Array, Array]:
+        lengths = np.linalg.norm(flat.reshape(factor.shape), axis=1, keepdims=True)
+        unit = flat.reshape(factor.shape) / lengths
+        values, vectors = np.linalg.eigh(unit @ unit.T)
+        return unit, lengths, values.clip(0)[None], vectors
+
+    def loss(flat: Array) -> tuple[float, Array]:
+        unit, lengths, values, vectors = raised(flat)
+        powers = power.forward(values)
+        gap = np.diag(powers[0]) - vectors.T @ target @ vectors
+        slopes = _slopes(values, powers, values ** (power.alpha - 1))[0]
+        gradient = 4 * vectors @ (gap * slopes) @ vectors.T @ unit
+        gradient -= (gradient * unit).sum(axis=1, keepdims=True) * unit
+        return (gap**2).sum(), (gradient / lengths).ravel()
+
+    stop = {"ftol": 0, "gtol": 1e-10, "maxiter": 4 * _MAX_STEPS, "maxcor": 30}
+    best = optimize.minimize(loss, factor.ravel(), jac=True, method="L-BFGS-B", options=stop)
+    _, _, values, vectors = raised(best.x)
+    return compose(power.forward(values[0]), vectors)
+
+
+def _inner(a: Array, b: Array) -> Array:
+    return np.einsum("nab,nab->n", a, b)

@@ -1,0 +1,110 @@
+"""Stacks of symmetric matrices: packing, Cholesky factors and functions of eigenvalues."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+from numba import njit
+
+from .arrays import Array, row_blocks
+
+# A pivot this small beside its diagonal entry is rounding error.
+_ZERO_PIVOT = 1e-13
+
+
+@cache
+def triangle(size: int, offset: int = 0) -> tuple[Array, Array]:
+    """The rows and columns of the upper triangle."""
+    rows, columns = np.triu_indices(size, offset)
+    return rows, columns
+
+
+def pack(matrices: Array, offset: int = 0) -> Array:
+    """The upper triangles, one a row."""
+    size = matrices.shape[-1]
+    rows, columns = triangle(size, offset)
+    return matrices.reshape(*matrices.shape[:-2], size * size).take(rows * size + columns, -1)
+
+
+def unpack(packed: Array, size: int) -> Array:
+    """The symmetric matrices with these upper triangles."""
+    rows, columns = triangle(size)
+    source = np.empty((size, size), np.intp)
+    source[rows, columns] = source[columns, rows] = np.arange(len(rows))
+    return packed.take(source, -1)
+
+
+def frobenius_weights(size: int) -> Array:
+    """How often each entry of the upper triangle occurs in the matrix."""
+    return 2.0 - np.equal(*triangle(size))
+
+
+def diagonals(matrices: Array) -> Array:
+    """A writable view of each diagonal."""
+    return np.einsum("...ii->...i", matrices)
+
+
+def compose(values: Array, vectors: Array) -> Array:
+    """The matrices with these eigenvalues and eigenvectors."""
+    product = (vectors * values[..., None, :]) @ vectors.mT
+    return (product + product.mT) / 2
+
+
+def map_eigenvalues(matrices: Array, function: Callable[[Array], Array]) -> Array:
+    values, vectors = np.linalg.eigh(matrices)
+    return compose(function(values), vectors)
+
+
+def unit_diagonal(matrices: Array) -> Array:
+    """Covariances with positive variances, as correlations."""
+    scale = np.sqrt(diagonals(matrices))
+    out = matrices / (scale[..., :, None] * scale[..., None, :])
+    diagonals(out)[:] = 1.0
+    return out
+
+
+def cholesky(matrices: Array) -> Array:
+    """Lower factors of semidefinite matrices. A zero pivot gives a zero column."""
+    factors = np.array(matrices, float, order="C")
+    _factor(factors.reshape(-1, *factors.shape[-2:]), _ZERO_PIVOT)
+    return factors
+
+
+def is_definite(matrices: Array, margin: float = 0.0) -> Array:
+    """Whether each matrix stays positive definite when ``margin`` of its diagonal is removed."""
+    factors = np.array(matrices, float, order="C")
+    diagonals(factors)[:] *= 1 - margin
+    _factor(factors.reshape(-1, *factors.shape[-2:]), 0.0)
+    return (diagonals(factors) > 0).all(axis=-1)
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+def _factor(matrices: Array, zero_pivot: float) -> None:
+    size = matrices.shape[1]
+    for a in matrices:
+        for j in range(size):
+            pivot = a[j, j]
+            for k in range(j):
+                pivot -= a[j, k] * a[j, k]
+            root = np.sqrt(pivot) if pivot > zero_pivot * abs(a[j, j]) else 0.0
+            inverse = 1 / root if root else 0.0
+            a[j, j] = root
+            for i in range(j + 1, size):
+                total = a[i, j]
+                for k in range(j):
+                    total -= a[i, k] * a[j, k]
+                a[i, j], a[j, i] = total * inverse, 0.0
+
+
+def group_covariances(vectors: Array, offsets: Array) -> Array:
+    """The sample covariance of the rows between each pair of neighbouring offsets."""
+    sizes, width = np.diff(offsets), vectors.shape[1]
+    out = np.empty((len(sizes), width, width))
+    for size in np.unique(sizes):
+        groups = np.flatnonzero(sizes == size)
+        for block in row_blocks(len(groups), size * width):
+            rows = vectors[offsets[groups[block], None] + np.arange(size)]
+            rows -= rows[:, :1].copy()  # so that a constant has a variance of exactly 0
+            rows -= rows.mean(axis=1, keepdims=True)
+            out[groups[block]] = rows.mT @ rows / (size - 1)
+    return out

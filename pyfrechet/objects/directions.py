@@ -1,0 +1,174 @@
+"""Samples of unit vectors: on the circle, the globe, or a sphere of any dimension."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ..numerics.arrays import Array, some
+from ..numerics.sphere_mean import norms
+from ..report.sphere_plots import plot_directions
+from ..spaces import sphere
+from .matching import pair, per_unit, supplies_labels
+from .sample import Sample
+from .tables import as_pandas, numeric_array, refuse_units, unit_index
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Directions(Sample):
+    """A sample of directions, under the great-circle distance in radians.
+
+    Parameters
+    ----------
+    vectors : (n, d) array or DataFrame
+        Unit vectors, up to rounding to three decimals.
+    normalize : bool
+        Take the direction of vectors of any length.
+    index : sequence, optional
+    name : str, optional
+
+    Examples
+    --------
+    >>> import pyfrechet as pf
+    >>> places = pf.Directions.from_latlon([0, 0], [170, -150])
+    >>> pf.frechet_mean(places).to_latlon().round(9)
+       lat    lon
+    0  0.0 -170.0
+    """
+
+    noun = "directions"
+
+    names: pd.Index
+
+    def __init__(
+        self, vectors: Any, *, normalize: bool = False, index: Any = None, name: str | None = None
+    ) -> None:
+        vectors = as_pandas(vectors)
+        values = np.atleast_2d(numeric_array(vectors, "vectors"))
+        if values.ndim != 2 or values.shape[1] < 2 or not len(values):
+            raise ValueError(f"vectors must have shape (n, d) with d >= 2, not {values.shape}.")
+        table = vectors if isinstance(vectors, pd.DataFrame) else None
+        index = unit_index(index, len(values), table)
+        refuse_units(~np.isfinite(values).all(axis=1), index, "Values are missing or infinite")
+        lengths = np.hypot.reduce(values, axis=1) if normalize else norms(values)
+        refuse_units(lengths == 0, index, "A vector of zeros has no direction")
+        if not normalize:
+            advice = "Pass normalize=True, or see Directions.from_latlon and from_angles."
+            refuse_units(np.abs(lengths - 1) > 2e-3, index, "Vectors are not of length 1", advice)
+        names = pd.RangeIndex(values.shape[1]) if table is None else table.columns.rename(None)
+        points = np.ascontiguousarray(values / lengths[:, None])
+        self._assign(index, points=points, space=sphere.Sphere(), names=names, name=name)
+
+    @classmethod
+    def from_latlon(cls, lat: Any, lon: Any, *, index: Any = None, name: str | None = None) -> Self:
+        """From latitudes and longitudes in degrees. Two Series must share their index."""
+        if (
+            isinstance(lat, pd.Series)
+            and isinstance(lon, pd.Series)
+            and not lat.index.equals(lon.index)
+        ):
+            raise ValueError("lat and lon must have the same labels in the same order.")
+        (north, index), (east, _) = _angles(lat, "lat", index), _angles(lon, "lon", None)
+        if len(north) != len(east):
+            raise ValueError(f"There are {len(north)} latitudes and {len(east)} longitudes.")
+        advice = "Are lat and lon swapped?"
+        refuse_units(np.abs(north) > 90, index, "Latitudes lie beyond ±90 degrees", advice)
+        refuse_units(np.abs(east) > 360, index, "Longitudes lie beyond ±360 degrees")
+        return cls(sphere.from_latlon(north, east), index=index, name=name)
+
+    @classmethod
+    def from_angles(
+        cls, angles: Any, *, period: float, index: Any = None, name: str | None = None
+    ) -> Self:
+        """Points on the circle. ``period`` is a full turn: 360, ``2 * np.pi``, or 24 for hours."""
+        if not 0 < period < np.inf:
+            raise ValueError(f"period must be a positive number, not {period!r}.")
+        values, index = _angles(angles, "angles", index)
+        turned = values % period * (2 * np.pi / period)
+        return cls(np.column_stack([np.cos(turned), np.sin(turned)]), index=index, name=name)
+
+    def to_latlon(self) -> pd.DataFrame:
+        """``lat`` and ``lon`` in degrees, for directions in three dimensions."""
+        self._require(3, "Latitude and longitude")
+        return pd.DataFrame(dict(zip(("lat", "lon"), sphere.to_latlon(self.points))), self.index)
+
+    def to_angles(self, *, period: float) -> pd.Series:
+        """Angles from 0 to ``period``, for directions on the circle."""
+        self._require(2, "Angles")
+        turns = np.arctan2(self.points[:, 1], self.points[:, 0]) / (2 * np.pi)
+        return pd.Series(turns % 1 % 1 * period, self.index, name="angle")
+
+    def _require(self, size: int, what: str) -> None:
+        if self.shape[1] != size:
+            raise ValueError(f"{what} need vectors of {size} numbers; these have {self.shape[1]}.")
+
+    def log(self, other: Directions) -> Array:
+        """The tangent vectors that lead from these directions to those of ``other``.
+
+        Here and in ``exp`` and ``transport``, a sample of one stands for any number of units.
+        """
+        return sphere.log(self.points, self._partners(other))
+
+    def exp(self, tangents: Any) -> Self:
+        """The directions reached along tangent vectors, whose lengths are radians."""
+        reached = sphere.exp(self.points, self._tangents(tangents))
+        return self.like(reached, self.index if len(reached) == len(self) else None)
+
+    def transport(self, other: Directions, tangents: Any) -> Array:
+        """Tangent vectors at these directions, carried in parallel to those of ``other``."""
+        return sphere.transport(self.points, self._partners(other), self._tangents(tangents))
+
+    def _partners(self, other: Directions) -> Array:
+        other = self.conform(other)
+        return (other if 1 in (len(self), len(other)) else pair(self, other, "other")).points
+
+    def _tangents(self, tangents: Any) -> Array:
+        values = np.atleast_2d(numeric_array(tangents, "tangents"))
+        if values.shape[1:] != self.shape[1:] or len({1, len(values), len(self)}) > 2:
+            raise ValueError(f"tangents must have shape {self.shape}, not {values.shape}.")
+        radial = np.sum(values * self.points, axis=1)
+        if not np.isfinite(values).all() or (np.abs(radial) > 1e-6 * (1 + norms(values))).any():
+            raise ValueError("tangents must be finite, and at right angles to their directions.")
+        return values - radial[:, None] * self.points
+
+    def conform(self, other: Sample) -> Self:
+        same = super().conform(other)
+        if same.names.equals(self.names) or not all(map(supplies_labels, (self.names, same.names))):
+            return same
+        if odd := set(self.names) ^ set(same.names):
+            raise ValueError(f"The coordinates' names differ: {some(sorted(odd, key=str))}.")
+        points = same.points[:, same.names.get_indexer(self.names)]
+        return same._replace(same.index, points=points, names=self.names, labelled=same.labelled)
+
+    def _wide(self) -> pd.DataFrame:
+        return pd.DataFrame(self.points, self.index, self.names.rename(self.coord_name), copy=True)
+
+    def describe(self) -> pd.DataFrame:
+        """The unit vectors; in three dimensions, with latitude and longitude."""
+        parts = [self.to_latlon()] if self.shape[1] == 3 else []
+        return pd.concat([*parts, self._wide()], axis="columns")
+
+    def plot(self, *, ax: Any = None, color_by: Any = None, tracks: Any = None) -> Axes:
+        """Draw the directions on a circle or a globe; beyond three dimensions, on a plane.
+
+        ``tracks`` joins the units in their order: all if True, or those that share a label.
+        A second call with the same ``ax`` draws on the same view.
+        """
+        if tracks is None or np.ndim(tracks) == 0:
+            groups = np.zeros(len(self), int) if tracks else None
+        else:
+            groups = pd.factorize(per_unit(self, tracks, "tracks"))[0]
+        return plot_directions(self.points, ax, self._colors(color_by), groups)
+
+
+def _angles(values: Any, what: str, index: Any) -> tuple[Array, pd.Index]:
+    numbers = np.atleast_1d(numeric_array(values, what))
+    if numbers.ndim != 1:
+        raise ValueError(f"{what} must hold one number for each unit, not shape {numbers.shape}.")
+    index = unit_index(index, len(numbers), values)
+    refuse_units(~np.isfinite(numbers), index, f"{what} is missing or infinite")
+    return numbers, index

@@ -1,0 +1,319 @@
+"""Samples of covariance and correlation matrices."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from ..numerics import ragged
+from ..numerics.arrays import Array, check_choice, row_blocks
+from ..numerics.symmetric import diagonals, group_covariances, is_definite, unit_diagonal
+from ..spaces.correlation import CorrelationMetric
+from ..spaces.covariance import CholeskyMetric, PowerMetric
+from .readers import Rows
+from .sample import Halves
+from .square import (
+    TOLERANCE,
+    SquareMatrices,
+    read_entries,
+    read_matrices,
+    refuse_cells,
+    symmetrized,
+)
+from .tables import (
+    as_frame,
+    as_pandas,
+    column,
+    key_names,
+    numeric_array,
+    numeric_column,
+    refuse_units,
+    unit_codes,
+    unit_index,
+)
+
+_ALPHAS = {"frobenius": 1.0, "power": None, "log_euclidean": 0.0}
+# A correlation matrix with an eigenvalue below this is singular up to rounding.
+_SINGULAR = 1e-13
+
+
+class _Semidefinite(SquareMatrices):
+    _metrics: ClassVar[tuple[str, ...]]
+    _power_space: ClassVar[type[PowerMetric]]
+
+    space: PowerMetric | CholeskyMetric
+    _vectors: Rows | None = None
+
+    def __init__(
+        self,
+        matrices: Any,
+        metric: str = "frobenius",
+        *,
+        alpha: float | None = None,
+        index: Any = None,
+        names: Any = None,
+        name: str | None = None,
+    ) -> None:
+        stack, index, names = read_matrices(matrices, index, names)
+        space = self._space(len(names), metric, alpha)
+        variances = diagonals(stack)
+        # A variable without variance is judged on the scale of the others.
+        scales = np.sqrt(
+            np.where(variances > 0, variances, 1e-6 * np.abs(variances).max(1)[:, None])
+        )
+        points = self._accepted(symmetrized(stack, scales, index), index)
+        valid, regular = np.ones((2, len(points)), bool)
+        for rows in row_blocks(len(points), points[0].size):
+            block = points[rows]
+            regular[rows] = valid[rows] = is_definite(block, _SINGULAR)
+            if not regular[rows].all():
+                slack = np.maximum(TOLERANCE * scales[rows] ** 2, 1e-300)
+                valid[rows] = is_definite(block + slack[:, None] * np.eye(len(names)))
+        refuse_units(~valid, index, "Matrices are not positive semidefinite")
+        if not space.allows_singular:
+            problem = f"The {space.metric} metric is not defined for singular matrices"
+            refuse_units(~regular, index, problem, 'metric="power" with alpha=0.5 allows them.')
+        self._assign(index, points=points, space=space, names=names, name=name)
+
+    @classmethod
+    def _space(cls, size: int, metric: str, alpha: Any) -> PowerMetric | CholeskyMetric:
+        check_choice("metric", metric, cls._metrics)
+        if metric != "power" and alpha is not None:
+            raise ValueError(f'alpha belongs to metric="power", not to {metric!r}.')
+        if metric not in _ALPHAS:
+            return CholeskyMetric(size, log=metric == "log_cholesky")
+        alpha = alpha if metric == "power" else _ALPHAS[metric]
+        if not (isinstance(alpha, Real) and 0 <= float(alpha) < np.inf):
+            raise ValueError(f'metric="power" needs alpha >= 0, such as 0.5, not {alpha!r}.')
+        return cls._power_space(size, float(alpha))
+
+    def _accepted(self, points: Array, index: pd.Index) -> Array:
+        return points
+
+    @classmethod
+    def _of_covariances(cls, covariances: Array, index: pd.Index) -> Array:
+        return covariances
+
+    @classmethod
+    def from_long(
+        cls, data: Any, unit: Any, row: Hashable, col: Hashable, value: Hashable, **options: Any
+    ) -> Self:
+        """From a table with one row an entry. One triangle is enough.
+
+        Units are sorted by their keys, and variables by name unless ``names=`` gives their
+        order, on which the Cholesky metrics depend. Other options are the constructor's.
+        """
+        table = as_frame(data)
+        values, names = numeric_column(table, value), options.pop("names", None)
+        sums, counts, index, names = read_entries(table, unit, [row, col], values, names)
+        refuse_cells(counts > 1, index, names, "Entries are repeated")
+        stack = np.where(counts > 0, sums, np.nan)
+        stack = np.where(np.isnan(stack), stack.mT, stack)
+        if cls._power_space is CorrelationMetric:
+            diagonals(stack)[diagonals(counts) == 0] = 1.0
+        refuse_cells(np.isnan(stack), index, names, f"Entries are missing in column {value!r}")
+        return cls(stack, index=index, names=names, **options)
+
+    @classmethod
+    def from_vectors(cls, data: Any, unit: Any = None, columns: Any = None, **options: Any) -> Self:
+        """From each unit's raw vectors, with divisor m - 1 for m vectors.
+
+        ``data`` is a table with one row a vector, whose variables are ``columns`` (by default
+        all but ``unit``); or a list or dict with a table or an m by q array for each unit.
+        Incomplete vectors are dropped and counted. Other options are the constructor's.
+        """
+        values, codes, index, names = _read_vectors(data, unit, columns, options.pop("index", None))
+        complete = ~np.isnan(values).any(axis=1)
+        order, offsets = ragged.group(
+            np.where(complete, codes, -1), len(index), np.arange(len(codes))
+        )
+        refuse_units(np.diff(offsets) < 2, index, "There are fewer than two complete vectors")
+        vectors = Rows(values[order], offsets)
+        infinite = ragged.row_sums(np.isinf(vectors.values).any(axis=1), offsets)
+        refuse_units(infinite > 0, index, "Vectors have infinite values")
+        stack = cls._of_covariances(group_covariances(vectors.values, offsets), index)
+        sample = cls(stack, index=index, **({"names": names} | options))
+        lost = np.count_nonzero(~complete & (codes >= 0))
+        notes = (f"Incomplete vectors dropped: {lost}.",) * bool(lost)
+        return sample._assign(index, _vectors=vectors, notes=notes)
+
+    def with_metric(self, metric: str, *, alpha: float | None = None) -> Self:
+        """The same matrices under another metric."""
+        new = type(self)(self.points, metric, alpha=alpha, index=self.index, names=self.names)
+        kept = {key: getattr(self, key) for key in ("labelled", "name", "notes", "_vectors")}
+        return new._assign(self.index, **kept)
+
+    def describe(self) -> pd.DataFrame:
+        """Each matrix's trace, extreme eigenvalues and rank."""
+        values = np.linalg.eigvalsh(self.points).clip(0)
+        scales = np.sqrt(np.where(diagonals(self.points) > 0, diagonals(self.points), 1.0))
+        scaled = self.points / scales[:, :, None] / scales[:, None, :]
+        table = {
+            "trace": diagonals(self.points).sum(axis=1),
+            "min_eigenvalue": values[:, 0],
+            "max_eigenvalue": values[:, -1],
+            "rank": np.linalg.matrix_rank(scaled, 1e-10, hermitian=True),
+        }
+        return pd.DataFrame(table, self.index)
+
+    def like(self, points: Array, index: pd.Index | None = None) -> Self:
+        sample = super().like(points, index)
+        vars(sample)["_vectors"] = None
+        return sample
+
+    def _take(self, positions: Array) -> Self:
+        sample = super()._take(positions)
+        if self._vectors is not None:
+            rows, offsets = ragged.take_rows(self._vectors.offsets, positions)
+            vars(sample)["_vectors"] = Rows(self._vectors.values[rows], offsets)
+        return sample
+
+    @property
+    def n_draws(self) -> Array | None:
+        return None if self._vectors is None else np.diff(self._vectors.offsets)
+
+    def halves(self, rng: np.random.Generator) -> Halves | None:
+        if self._vectors is None or np.diff(self._vectors.offsets).min() < 4:
+            return None
+        values, offsets, _ = self._vectors
+        # Sorting first makes the split independent of the order of the table's rows.
+        values = values[np.lexsort([*values.T, ragged.row_ids(offsets)])]
+        values = values[ragged.argsort_rows(rng.random(len(values)), offsets)]
+        cuts = np.sort(np.concatenate([offsets, (offsets[:-1] + offsets[1:]) // 2]))
+        both, correlations = group_covariances(values, cuts), isinstance(self, Correlations)
+        if (correlations and not diagonals(both).all()) or not (
+            self.space.allows_singular or is_definite(both, _SINGULAR).all()
+        ):
+            return None
+        coords = self.space.to_coords(unit_diagonal(both) if correlations else both)
+        return Halves(coords[::2], coords[1::2])
+
+
+def _read_vectors(
+    data: Any, unit: Any, columns: Any, index: Any
+) -> tuple[Array, Array, pd.Index, Any]:
+    """All the vectors, the position of each one's unit, the units and the variables' names."""
+    if unit is not None:
+        if index is not None:
+            raise TypeError("The units are labelled by unit=; select some with .loc.")
+        table = as_frame(data)
+        names = (
+            [x for x in table if x not in key_names(unit)]
+            if columns is None
+            else key_names(columns)
+        )
+        values = np.column_stack([numeric_array(column(table, x), f"Column {x!r}") for x in names])
+        return values, *unit_codes(table, unit, ~np.isnan(values).all(axis=1)), names
+    if isinstance(data := as_pandas(data), pd.DataFrame) or getattr(data, "ndim", 3) == 2:
+        raise ValueError(
+            "Name the column of the units' keys in unit=. For one vector a unit, see "
+            "Covariances.from_residuals."
+        )
+    if isinstance(data, Mapping):
+        data, index = list(data.values()), list(data) if index is None else index
+    tables = list(map(as_pandas, data))
+    names = getattr(next(iter(tables), None), "columns", None) if columns is None else columns
+    if names is not None and all(isinstance(x, pd.DataFrame) for x in tables):
+        tables = [pd.DataFrame({name: column(x, name) for name in names}) for x in tables]
+    parts = [numeric_array(x, "the vectors") for x in tables]
+    if len({x.shape[1:] for x in parts}) != 1 or parts[0].ndim != 2:
+        raise ValueError("Each unit needs an array with one row a vector, all of one width.")
+    codes = np.repeat(np.arange(len(parts)), [len(x) for x in parts])
+    return np.concatenate(parts), codes, unit_index(index, len(parts), data), names
+
+
+class Covariances(_Semidefinite):
+    """A sample of covariance matrices.
+
+    Parameters
+    ----------
+    matrices : (n, q, q) array, list or dict of matrices, or the result of ``groupby().cov()``
+        Symmetric and positive semidefinite. DataFrames are aligned by their names.
+    metric : {"frobenius", "power", "log_euclidean", "cholesky", "log_cholesky"}
+        The two logarithmic metrics refuse singular matrices.
+    alpha : float
+        The exponent of the "power" metric; 0 is the log-Euclidean metric.
+    index, names : sequence, optional
+        The labels of the units and of the variables.
+    name : str, optional
+
+    Examples
+    --------
+    >>> import pyfrechet as pf
+    >>> c = pf.Covariances([[[4, 0], [0, 1]], [[1, 0], [0, 9]]], "log_euclidean", names=["a", "b"])
+    >>> pf.frechet_mean(c).matrix().round(9)
+         a    b
+    a  2.0  0.0
+    b  0.0  3.0
+    """
+
+    noun = "covariance matrices"
+    quantity = "covariance"
+    _metrics = (*_ALPHAS, "cholesky", "log_cholesky")
+    _power_space = PowerMetric
+
+    @classmethod
+    def from_residuals(cls, residuals: Any, *, index: Any = None, name: str | None = None) -> Self:
+        """From one vector a unit, less its conditional mean: their outer products.
+
+        Regressing these estimates the conditional covariance. That holds under the Frobenius
+        metric only, so no other is offered.
+        """
+        residuals = as_pandas(residuals)
+        values = numeric_array(residuals, "residuals")
+        if values.ndim != 2:
+            raise ValueError(f"residuals must have one row a unit, not shape {values.shape}.")
+        index, names = (
+            unit_index(index, len(values), residuals),
+            getattr(residuals, "columns", None),
+        )
+        refuse_units(~np.isfinite(values).all(axis=1), index, "Residuals are missing or infinite")
+        return cls(values[:, :, None] * values[:, None, :], index=index, names=names, name=name)
+
+    def to_correlations(
+        self, metric: str = "frobenius", *, alpha: float | None = None
+    ) -> Correlations:
+        """The same matrices scaled to a unit diagonal."""
+        stack = Correlations._of_covariances(self.points, self.index)
+        new = Correlations(stack, metric, alpha=alpha, index=self.index, names=self.names)
+        return new._assign(
+            self.index, labelled=self.labelled, notes=self.notes, _vectors=self._vectors
+        )
+
+
+class Correlations(_Semidefinite):
+    """A sample of correlation matrices. Every fit is a correlation matrix too.
+
+    The parameters are those of :class:`Covariances`, with ``metric`` one of "frobenius",
+    "power" and "log_euclidean".
+
+    Examples
+    --------
+    >>> import pyfrechet as pf
+    >>> c = pf.Correlations([[[1, r], [r, 1]] for r in (0.2, 0.6)])
+    >>> pf.frechet_mean(c, weights=[-2, 3]).to_numpy().round(9)
+    array([[[1., 1.],
+            [1., 1.]]])
+    """
+
+    noun = "correlation matrices"
+    quantity = "correlation"
+    _metrics = tuple(_ALPHAS)
+    _power_space = CorrelationMetric
+
+    def _accepted(self, points: Array, index: pd.Index) -> Array:
+        off = (np.abs(diagonals(points) - 1) > TOLERANCE).any(axis=1)
+        advice = "For covariances, use Covariances(...).to_correlations()."
+        refuse_units(off, index, "The diagonal is not 1", advice)
+        diagonals(points)[:] = 1.0
+        return points
+
+    @classmethod
+    def _of_covariances(cls, covariances: Array, index: pd.Index) -> Array:
+        constant = (diagonals(covariances) <= 0).any(axis=1)
+        refuse_units(constant, index, "A variable is constant, so it has no correlations")
+        return unit_diagonal(covariances)

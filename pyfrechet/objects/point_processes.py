@@ -1,0 +1,228 @@
+"""Samples of point processes: each unit is a list of event times in one window."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ..numerics import ragged
+from ..numerics.arrays import Array, check_choice
+from ..report.plots import MAX_CURVES, plot_curves
+from ..spaces.point_process import CountAndTiming
+from .distributions import Distributions
+from .matching import match_labels
+from .readers import Reading, Rows, ragged_rows, read_levels
+from .sample import Halves, Sample
+from .sources import Draws, QuantileGrid
+from .tables import (
+    as_frame,
+    column,
+    numbers_and_unit,
+    numeric_array,
+    refuse_units,
+    unit_codes,
+    unit_index,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class PointProcesses(Sample):
+    """A sample of point processes. A fit is an expected count and a distribution of times.
+
+    The count times the density of the times is the intensity function.
+
+    Parameters
+    ----------
+    events : ragged list or dict
+        Each unit's event times; it may have none. Durations are read as seconds, and times
+        of day as hours. Missing times are dropped and counted.
+    window : (start, end)
+        When the units were observed.
+    levels : int or array, default 100
+        The probability levels at which the times' quantiles are kept.
+    method : {"window", "linear"}
+        "window" puts the k-th of N events at level k / (N + 1) and the window's ends at 0
+        and 1, which is unbiased for a constant intensity however few the events. "linear" is
+        :func:`numpy.quantile`'s default. Under both, no events means uniform times.
+    count_scale : float, optional
+        The difference in counts that weighs as much as a shift by the whole window. By
+        default, the mean count. Predictions at a given bandwidth do not depend on it.
+    index : sequence, optional
+    name : str, optional
+
+    Examples
+    --------
+    >>> import pyfrechet as pf
+    >>> p = pf.PointProcesses([[2, 4, 6], [4], []], window=(0, 8))
+    >>> pf.frechet_mean(p).intensity([1, 4]).round(3)
+    time    1.0    4.0
+    0     0.167  0.167
+    """
+
+    noun = "point processes"
+    coord_name = "level"
+
+    space: CountAndTiming
+    window: tuple[float, float]
+    method: str
+    _events: Rows | None
+
+    def __init__(
+        self,
+        events: Any,
+        window: Any,
+        *,
+        levels: Any = 100,
+        method: str = "window",
+        count_scale: float | None = None,
+        index: Any = None,
+        name: str | None = None,
+    ) -> None:
+        check_choice("method", method, ("window", "linear"))
+        ends = numeric_array(window, "window")
+        if ends.shape != (2,) or not (np.isfinite(ends).all() and ends[0] < ends[1]):
+            raise ValueError(f"window must be a finite (start, end), not {window!r}.")
+        if not isinstance(events, Rows):
+            events, index = ragged_rows(events, "events", index)
+        times, offsets, _ = events
+        if not len(index):
+            raise ValueError("There are no units.")
+        present = ~np.isnan(times)
+        lost, times, offsets = (
+            np.sum(~present),
+            times[present],
+            ragged.kept_offsets(offsets, present),
+        )
+        if (outside := (times < ends[0]) | (times > ends[1])).any():
+            units = np.isin(np.arange(len(index)), ragged.row_ids(offsets)[outside])
+            problem = f"Events lie outside the window ({ends[0]:g}, {ends[1]:g})"
+            refuse_units(
+                units, index, problem, f"They run from {times.min():g} to {times.max():g}."
+            )
+        if len(times):
+            ragged.sort_rows(times, offsets)
+        scale = max(len(times), 1) / len(index) if count_scale is None else float(count_scale)
+        if not 0 < scale < np.inf:
+            raise ValueError(f"count_scale must be a positive number, not {count_scale!r}.")
+        window = float(ends[0]), float(ends[1])
+        space = CountAndTiming(read_levels(levels), window, scale)
+        notes = (f"Missing event times dropped: {lost}.",) * bool(lost)
+        self._assign(index, space=space, window=window, method=method, name=name, notes=notes)
+        self._assign(index, points=self._points(times, offsets), _events=Rows(times, offsets))
+
+    def _points(self, times: Array, offsets: Array) -> Array:
+        counts = np.diff(offsets)
+        anchored = (counts == 0) | (self.method == "window")
+        at = np.column_stack([offsets[:-1], offsets[1:]])[anchored].ravel()
+        knots = np.insert(times, at, np.tile(self.window, anchored.sum()))
+        draws = Draws(knots, ragged.offsets_of(counts + 2 * anchored), method="linear")
+        return np.column_stack([counts, draws.quantile(self.space.timing.levels)])
+
+    @classmethod
+    def from_long(
+        cls, data: Any, unit: Any, time: Hashable, window: Any, *, index: Any = None, **options: Any
+    ) -> Self:
+        """From a table with one row an event. Units are sorted by their keys.
+
+        A unit without events has no row, so list every unit's key in ``index``. Other options
+        are the constructor's.
+        """
+        table = as_frame(data)
+        times, measure = numbers_and_unit(column(table, time), f"Column {time!r}")
+        codes, found = unit_codes(table, unit, ~np.isnan(times))
+        if index is not None:
+            index = unit_index(index, len(index))
+            codes = np.append(match_labels(found, index, "index"), -1)[codes]
+            found = index.set_names(found.names)
+        name = f"{time} ({measure})" if measure else str(time)
+        events = Rows(*ragged.group(codes, len(found), times))
+        return cls(events, window, index=found, **({"name": name} | options))
+
+    @property
+    def counts(self) -> pd.Series:
+        """Each unit's number of events; of a fit, the expected number."""
+        return pd.Series(self.points[:, 0], self.index, name="count", copy=True)
+
+    @property
+    def timing(self) -> Distributions:
+        """Each unit's distribution of event times."""
+        levels, quantiles = self.space.timing.levels, np.ascontiguousarray(self.points[:, 1:])
+        source = QuantileGrid(quantiles, levels, self.window, self.n_draws)
+        reading = Reading(source, self.index, self.window, labelled=self.labelled)
+        return Distributions._build(reading, levels, "wasserstein", self.name or "time")
+
+    def intensity(self, times: Any = None, *, bandwidth: Any = None) -> pd.DataFrame:
+        """Expected events per unit of time, one row a unit; by default across the window.
+
+        Each row integrates to the unit's count. ``bandwidth`` is as in ``Distributions.pdf``.
+        """
+        times = np.linspace(*self.window, 201) if times is None else times
+        return self.timing.pdf(times, bandwidth=bandwidth) * self.points[:, :1]
+
+    def describe(self) -> pd.DataFrame:
+        """Each unit's count, and the mean, spread and quartiles of its times."""
+        table = self.timing.describe()[["mean", "sd", "25%", "50%", "75%"]]
+        table.insert(0, "count", self.points[:, 0])
+        return table
+
+    def plot(self, *, ax: Any = None, color_by: Any = None) -> Axes:
+        """Draw each unit's intensity; of many, an even subset."""
+        colors, step = self._colors(color_by), -(-len(self) // MAX_CURVES)
+        colors = None if colors is None else colors.iloc[::step]
+        axes = plot_curves(self[::step].intensity(), ax, "events per unit of time", colors)
+        axes.set_ylim(bottom=0)
+        return axes
+
+    def like(self, points: Array, index: pd.Index | None = None) -> Self:
+        sample = super().like(points, index)
+        vars(sample)["_events"] = None
+        return sample
+
+    def _take(self, positions: Array) -> Self:
+        sample = super()._take(positions)
+        if self._events is not None:
+            events, offsets = ragged.take_rows(self._events.offsets, positions)
+            vars(sample)["_events"] = Rows(self._events.values[events], offsets)
+        return sample
+
+    @property
+    def n_draws(self) -> Array | None:
+        return None if self._events is None else np.maximum(np.diff(self._events.offsets), 1)
+
+    def halves(self, rng: np.random.Generator) -> Halves | None:
+        if self._events is None:
+            return None
+        # A fair coin for each event splits a Poisson process into two independent ones.
+        times, offsets, _ = self._events
+        heads = rng.random(len(times)) < 0.5
+        both = np.stack(
+            [self._points(times[x], ragged.kept_offsets(offsets, x)) for x in (heads, ~heads)]
+        )
+        both[:, :, 0] *= 2
+        return Halves(*both)
+
+    def contrasts(self) -> dict[str, Array]:
+        count = 1.0 * (np.arange(self.shape[1]) == 0)
+        return {"count": count, "mean time": np.append(0, self.space.timing.coord_weights)}
+
+    def conform(self, other: Sample) -> Self:
+        same = super().conform(other)
+        if same.window != self.window:
+            raise ValueError(f"The windows differ: {self.window} and {same.window}.")
+        if not np.array_equal(same.space.timing.levels, self.space.timing.levels):
+            raise ValueError("The two samples must be built with the same levels.")
+        return same._in(self.space)
+
+    def common(self, other: Sample) -> tuple[Self, Self]:
+        same = self.conform(other)
+        scale = (self.space.count_scale + vars(other)["space"].count_scale) / 2
+        space = CountAndTiming(self.space.timing.levels, self.window, scale)
+        return self._in(space), same._in(space)
+
+    def _in(self, space: CountAndTiming) -> Self:
+        return self._replace(self.index, points=self.points, space=space, labelled=self.labelled)

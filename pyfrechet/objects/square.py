@@ -1,0 +1,206 @@
+"""What samples of square matrices share: names for rows and columns, tables and pictures."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from ..numerics.arrays import Array, check_choice, row_blocks, some
+from ..numerics.symmetric import triangle
+from ..report.frames import stacked_index
+from ..report.matrix_plots import plot_entries, plot_graphs, plot_heat_maps
+from ..report.plots import panels
+from ..report.summary import label_text
+from .matching import supplies_labels
+from .sample import Sample
+from .tables import as_pandas, numeric_array, refuse_units, unit_codes, unit_index
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# Relative to the entries' size. Single precision and six printed digits stay within it.
+TOLERANCE = 1e-5
+_MAX_PANELS = 6
+
+
+def read_matrices(matrices: Any, index: Any, names: Any) -> tuple[Array, pd.Index, pd.Index]:
+    """An n by q by q array, which may be the user's, with the labels of its units and rows."""
+    if isinstance(matrices, pd.DataFrame) and (depth := matrices.index.nlevels - 1):
+        groups = matrices.groupby(level=list(range(depth)) if depth > 1 else 0, observed=True)
+        index = groups.size().index if index is None else index
+        matrices = [frame.droplevel(list(range(depth))) for _, frame in groups]
+    elif isinstance(matrices, Mapping):
+        matrices, index = list(matrices.values()), list(matrices) if index is None else index
+    elif isinstance(matrices, pd.DataFrame) or getattr(matrices, "ndim", 0) == 2:
+        matrices = [matrices]
+    elif isinstance(matrices, SquareMatrices):
+        index = matrices.index if index is None and matrices.labelled else index
+        names = matrices.names if names is None else names
+    if isinstance(matrices, list | tuple | pd.Series):
+        index = unit_index(index, len(matrices), matrices) if _ndim(matrices) != 2 else index
+        matrices, names = _aligned(
+            [*matrices] if _ndim(matrices) != 2 else [matrices], index, names
+        )
+    stack = numeric_array(matrices, "matrices")
+    if stack.ndim != 3 or stack.shape[1] != stack.shape[2] or not stack.size:
+        last = stack.ndim == 3 and stack.shape[0] == stack.shape[1]
+        advice = " Put the units first, with numpy.moveaxis(matrices, -1, 0)." * last
+        raise ValueError(f"matrices must have shape (n, q, q), not {stack.shape}.{advice}")
+    index, size = unit_index(index, len(stack)), stack.shape[1]
+    names = pd.RangeIndex(size) if names is None else pd.Index(names, tupleize_cols=False)
+    if len(names) != size or names.has_duplicates:
+        raise ValueError(f"The matrices need {size} distinct names, not {some(names, 12)}.")
+    finite = np.isfinite(stack).all(axis=(1, 2))
+    refuse_units(~finite, index, "Matrices have missing or infinite entries")
+    return stack, index, names.rename(None)
+
+
+def _ndim(nested: Any) -> int:
+    return 1 + np.ndim(next(iter(nested), None))
+
+
+def _aligned(parts: list[Any], index: pd.Index | None, names: Any) -> tuple[list[Array], Any]:
+    """Arrays of one size. DataFrames are put in the first one's order, by name."""
+    arrays, order = [], None
+    for i, part in enumerate(map(as_pandas, parts)):
+        unit = 0 if index is None else label_text(index[i])
+        if isinstance(part, pd.DataFrame) and supplies_labels(part.columns):
+            order = part.columns if order is None else order
+            part = part if supplies_labels(part.index) else part.set_axis(part.columns[: len(part)])
+            if odd := set(order) ^ set(part.index) or set(order) ^ set(part.columns):
+                raise ValueError(f"Row and column names differ in unit {unit}: {some(odd)}.")
+            part = part.loc[order, order]
+        dense = part.toarray() if hasattr(part, "toarray") else part
+        arrays.append(numeric_array(dense, "matrices"))
+        if arrays[-1].shape != arrays[0].shape:
+            shapes = f"{arrays[-1].shape}, and the first {arrays[0].shape}"
+            raise ValueError(f"The matrices differ in size: unit {unit} has shape {shapes}.")
+    return arrays, order if names is None else names
+
+
+def symmetrized(stack: Array, scales: Array, index: pd.Index, advice: str = "") -> Array:
+    """A symmetric copy. Entry (i, j) is expected to be of the size scales[i] * scales[j]."""
+    out, skew = np.empty(stack.shape), np.zeros(len(stack), bool)
+    for rows in row_blocks(len(stack), stack[0].size, 1 << 15):
+        block, scale = stack[rows], scales[rows]
+        out[rows] = (block + block.mT) / 2
+        if not np.array_equal(out[rows], block):
+            allowed = TOLERANCE * scale[:, :, None] * scale[:, None, :]
+            skew[rows] = (np.abs(block - out[rows]) > allowed).any(axis=(1, 2))
+    refuse_units(skew, index, "Matrices are not symmetric", advice)
+    return out
+
+
+def read_entries(
+    table: pd.DataFrame, unit: Any, ends: list[Hashable], values: Array, names: Any
+) -> tuple[Array, Array, pd.Index, pd.Index]:
+    """From a long table: each cell's sum and number of rows, the units and the rows' names."""
+    used = ~np.isnan(values)
+    units, index = unit_codes(table, unit, used)
+    (rows, row_names), (columns, column_names) = (unit_codes(table, end, used) for end in ends)
+    both = pd.DataFrame({ends[0]: row_names.astype(object).append(column_names.astype(object))})
+    _, found = unit_codes(both, ends[0], np.ones(len(both), bool))
+    names = found if names is None else pd.Index(names)
+    if names.has_duplicates or len(extra := found.difference(names)):
+        culprits = names[names.duplicated()] if names.has_duplicates else extra
+        raise ValueError(f"The names given must list each of these once: {some(culprits)}.")
+    named = (units >= 0) & (rows >= 0) & (columns >= 0)
+    rows, columns = names.get_indexer(row_names)[rows], names.get_indexer(column_names)[columns]
+    if not named.any():
+        raise ValueError("The table has no entries.")
+    shape = len(index), len(names), len(names)
+    cells = np.ravel_multi_index((units[named], rows[named], columns[named]), shape)
+    sums, counts = (np.bincount(cells, x, np.prod(shape)) for x in (values[named], None))
+    return sums.reshape(shape), counts.reshape(shape), index, names
+
+
+def refuse_cells(bad: Array, index: pd.Index, names: pd.Index, problem: str) -> None:
+    if bad.any():
+        _, i, j = np.unravel_index(bad.argmax(), bad.shape)
+        first = f"The first is ({label_text(names[i])}, {label_text(names[j])})."
+        refuse_units(bad.any(axis=(1, 2)), index, problem, first)
+
+
+class SquareMatrices(Sample):
+    """A sample of q by q matrices whose rows and columns share ``names``."""
+
+    coord_name = "entry"
+    quantity: ClassVar[str]
+    _kinds: ClassVar[tuple[str, ...]] = ("heatmap", "entries")
+
+    names: pd.Index
+
+    @property
+    def coord_index(self) -> pd.Index:
+        rows, columns = getattr(self.space, "entries", triangle(len(self.names)))
+        names = [label_text(name) for name in self.names]
+        return pd.Index([f"{names[i]}:{names[j]}" for i, j in zip(rows, columns)], name="entry")
+
+    def conform(self, other: Sample) -> Self:
+        same = super().conform(other)
+        if same.names.equals(self.names) or not all(map(supplies_labels, (self.names, same.names))):
+            return same
+        if (order := same.names.get_indexer(self.names)).min() < 0:
+            odd = set(self.names) ^ set(same.names)
+            raise ValueError(f"The matrices' row names differ: {some(sorted(odd, key=str))}.")
+        reordered = same.like(same.points[:, order][:, :, order], same.index)
+        return reordered._assign(same.index, names=self.names, labelled=same.labelled)
+
+    def common(self, other: Sample) -> tuple[Self, Self]:
+        # A Cholesky factor depends on the order of the rows, so the order must not be a's or b's.
+        first = getattr(other, "names", self.names)
+        if list(map(str, first)) < list(map(str, self.names)) and isinstance(other, type(self)):
+            return other.conform(self), other
+        return self, self.conform(other)
+
+    def matrix(self, label: Hashable | None = None) -> pd.DataFrame:
+        """One unit's matrix with its names. A sample of one needs no ``label``."""
+        chosen = self if label is None else self.loc[label]
+        if len(chosen) != 1:
+            raise ValueError(f"Give the label of one unit; there are {len(chosen)}.")
+        return pd.DataFrame(chosen.points[0], self.names, self.names, copy=True)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A tidy table with the unit, ``row``, ``col`` and ``value``, as ``from_long`` reads."""
+        cells = pd.MultiIndex.from_product([self.names] * 2, names=["row", "col"])
+        values = pd.DataFrame(
+            {"value": self.points.ravel()}, stacked_index(self.index, cells, "unit")
+        )
+        return values.reset_index(allow_duplicates=True)
+
+    def _drawn(self) -> Array:
+        """The matrices that pictures show."""
+        return self.points
+
+    def plot(self, kind: str | None = None, *, ax: Any = None, color_by: Any = None) -> Any:
+        """Draw up to six evenly spaced units, a panel each, or the entries of all in one panel.
+
+        ``kind`` is "heatmap", "graph" (networks) or "entries". The last shows the entries that
+        vary most, against ``color_by`` or the index. It is the default when ``color_by`` is
+        given, or one Axes for several units. Several panels come back as a list.
+        """
+        room = _MAX_PANELS if ax is None else np.size(ax)
+        if kind is None:
+            kind = "entries" if color_by is not None or room == 1 < len(self) else self._kinds[0]
+        check_choice("kind", kind, self._kinds)
+        quantity, along = self.name or self.quantity, self._colors(color_by)
+        if kind == "entries":
+            rows, columns = getattr(self.space, "entries", triangle(len(self.names)))
+            entries = pd.DataFrame(self._drawn()[:, rows, columns], columns=self.coord_index)
+            return plot_entries(
+                entries.set_axis(self.index if along is None else along), ax, quantity
+            )
+        shown = np.linspace(0, len(self) - 1, min(room, len(self))).round().astype(int)
+        labels = self.index if along is None else pd.Index(along)
+        prefix = "" if labels.name is None else f"{label_text(labels.name)} "
+        titles = [
+            prefix + label_text(x) if len(self) > 1 or self.labelled else None
+            for x in labels[shown]
+        ]
+        draw = plot_heat_maps if kind == "heatmap" else plot_graphs
+        axes: list[Axes] = panels(len(shown), ax)
+        draw(self[shown]._drawn(), self.names, titles, axes, quantity)
+        return axes if len(axes) > 1 else axes[0]

@@ -1,0 +1,34 @@
+"""Correlation matrices: covariances with a unit diagonal, under a power metric."""
+
+import numpy as np
+
+from ..numerics.arrays import Array, row_blocks
+from ..numerics.nearest_correlation import nearest_correlation, nearest_power_correlation
+from ..numerics.symmetric import diagonals, is_definite, pack, unit_diagonal, unpack
+from .covariance import PowerMetric
+
+
+class CorrelationMetric(PowerMetric):
+    """The distances of :class:`PowerMetric`, with means among correlation matrices."""
+
+    def from_coords(self, coords: Array) -> Array:
+        return unit_diagonal(super().from_coords(coords))
+
+    def project(self, coords: Array) -> Array:
+        matrices = unpack(np.atleast_2d(coords), self.size)
+        if self.alpha == 1:
+            diagonals(matrices)[:] = 1.0
+            outside = np.flatnonzero(~is_definite(matrices, -1e-13))
+        else:
+            outside = np.arange(len(matrices))
+        for block in row_blocks(len(outside), self.size**3):
+            targets = matrices[outside[block]]
+            matrices[outside[block]] = (
+                nearest_correlation(targets)
+                if self.alpha == 1
+                else nearest_power_correlation(targets, self._power)
+            )
+        return pack(matrices).reshape(coords.shape)
+
+    def nearest_points(self, coords: Array) -> Array:
+        return self.from_coords(self.project(coords))

@@ -1,0 +1,102 @@
+"""Weighted graphs on fixed nodes, as adjacency matrices or Laplacians."""
+
+import numpy as np
+
+from ..numerics.arrays import Array, row_blocks
+from ..numerics.newton import minimize
+from ..numerics.symmetric import diagonals, frobenius_weights, pack, triangle, unpack
+from .base import FlatSpace
+
+
+def laplacians(adjacency: Array) -> Array:
+    out = 0.0 - adjacency
+    diagonals(out)[:] = adjacency.sum(axis=-1)
+    return out
+
+
+class AdjacencyMetric(FlatSpace):
+    """The Frobenius distance between adjacency matrices. The coordinates are edge weights."""
+
+    def __init__(self, size: int, max_weight: float = np.inf, directed: bool = False) -> None:
+        self.size = size
+        self.max_weight = max_weight
+        self.directed = directed
+        self.entries = np.nonzero(1 - np.eye(size)) if directed else triangle(size, 1)
+
+    @property
+    def metric(self) -> str:
+        return "directed adjacency" if self.directed else "adjacency"
+
+    @property
+    def coord_weights(self) -> float:
+        return 1.0 if self.directed else 2.0
+
+    def to_coords(self, points: Array) -> Array:
+        return np.ascontiguousarray(points[..., *self.entries])
+
+    def from_coords(self, coords: Array) -> Array:
+        out = np.zeros((*coords.shape[:-1], self.size, self.size))
+        out[..., *self.entries] = coords
+        return out if self.directed else out + out.mT
+
+    def project(self, coords: Array) -> Array:
+        return coords.clip(0, self.max_weight)
+
+    def project_edges(self, edges: Array, used: Array) -> Array:
+        return self.project(edges)
+
+
+class LaplacianMetric(FlatSpace):
+    """The Frobenius distance between Laplacians. The coordinates are degrees and edge weights."""
+
+    directed = False
+
+    def __init__(self, size: int, max_weight: float = np.inf) -> None:
+        self.size = size
+        self.max_weight = max_weight
+        self.entries = triangle(size)
+        self._signs = np.where(np.equal(*self.entries), 1.0, -1.0)
+
+    @property
+    def metric(self) -> str:
+        return "Laplacian"
+
+    @property
+    def coord_weights(self) -> Array:
+        return frobenius_weights(self.size)
+
+    def to_coords(self, points: Array) -> Array:
+        return pack(points) * self._signs + 0.0
+
+    def from_coords(self, coords: Array) -> Array:
+        return unpack(coords * self._signs + 0.0, self.size)
+
+    def project(self, coords: Array) -> Array:
+        rows = np.atleast_2d(coords)
+        out = np.empty(rows.shape)
+        for block in row_blocks(len(rows), self.size**2):
+            out[block] = pack(self._nearest(unpack(rows[block], self.size)))
+        return out.reshape(coords.shape)
+
+    def _nearest(self, targets: Array) -> Array:
+        """Solve for each node's excess degree, from which the edge weights follow exactly."""
+        apart = 1 - np.eye(self.size)
+
+        def edges(rows: Array, excess: Array) -> tuple[Array, Array]:
+            wanted = (targets[rows] - (excess[:, :, None] + excess[:, None, :]) / 2) * apart
+            return wanted, wanted.clip(0, self.max_weight)
+
+        def dual(rows: Array, excess: Array) -> tuple[Array, Array, Array]:
+            wanted, weights = edges(rows, excess)
+            degrees = diagonals(targets)[rows]
+            hessian = ((wanted > 0) & (wanted < self.max_weight)) / 2
+            diagonals(hessian)[:] = 1 + hessian.sum(axis=2)
+            value = np.einsum("nij,nij->n", weights, wanted - weights / 2)
+            value += np.einsum("ni,ni->n", excess, excess / 2 + degrees)
+            return value, excess + degrees - weights.sum(axis=2), hessian
+
+        tolerance = 1e-14 * self.size * np.abs(targets).max(axis=(1, 2))
+        excess = minimize(dual, np.zeros(targets.shape[:2]), tolerance)
+        _, nearest = edges(np.arange(len(targets)), excess)
+        diagonals(nearest)[:] = nearest.sum(axis=2)
+        return nearest
