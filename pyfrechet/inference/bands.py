@@ -1,9 +1,12 @@
 """Critical values for pointwise and simultaneous bands, from influence values."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy import special
 
 from ..numerics.arrays import Array, Seed, check_fraction
+from .resampling import fixed_seed
 
 N_MULTIPLIERS = 4000
 
@@ -28,21 +31,37 @@ def critical_value(
     return -special.stdtrit(df, tail)
 
 
+def skewed_multiples(rows: Array, critical: float | Array) -> tuple[Array, Array]:
+    """The multiples of the standard error below and above the estimate, for independent rows.
+
+    A skewed estimate and its standard error are small together, so the band must reach
+    further on the side of the long tail. It gains half the Cornish–Fisher term of a t
+    statistic there; the skewness is too noisy to narrow the other side by.
+    """
+    se = standard_errors(rows)
+    scaled = rows / np.where(se > 0, se, 1.0)
+    shift = np.einsum("ij,ij,ij->j", scaled, scaled, scaled) * (2 * critical**2 + 1) / 12
+    shift = critical * np.tanh(shift / critical)
+    return critical - np.minimum(shift, 0), critical + np.maximum(shift, 0)
+
+
 def _gaussian_maximum(rows: Array, alpha: float, rng: Seed) -> float:
     se = standard_errors(rows)
     if np.count_nonzero(se) < 2:
         return 0.0
     scaled = rows[:, se > 0] / se[se > 0]
+    wide = len(scaled) < scaled.shape[1]
+    values, vectors = np.linalg.eigh(scaled @ scaled.T if wide else scaled.T @ scaled)
+    keep = values > 1e-9 * values[-1]
+    roots = np.sqrt(values[keep])
+    axes = scaled.T @ vectors[:, keep] / roots if wide else vectors[:, keep]
+    noise = _noise(fixed_seed(rng), max(N_MULTIPLIERS, int(20 / alpha)), len(axes))
     # The symmetric root is unique, so the draws do not depend on the order of the units.
-    if len(scaled) < scaled.shape[1]:
-        values, vectors = np.linalg.eigh(scaled @ scaled.T)
-        keep = values > 1e-9 * values[-1]
-        axes = scaled.T @ vectors[:, keep] / np.sqrt(values[keep])
-    else:
-        values, vectors = np.linalg.eigh(scaled.T @ scaled)
-        keep = values > 1e-9 * values[-1]
-        axes = vectors[:, keep]
-    root = (axes * np.sqrt(values[keep])) @ axes.T
-    draws = max(N_MULTIPLIERS, int(20 / alpha))
-    noise = np.random.default_rng(rng).standard_normal((draws, len(root)))
-    return float(np.quantile(np.abs(noise @ root).max(axis=1), 1 - alpha))
+    paths = np.linalg.multi_dot([noise, axes * roots, axes.T])
+    return float(np.quantile(np.abs(paths, out=paths).max(axis=1), 1 - alpha))
+
+
+@lru_cache(maxsize=1)
+def _noise(seed: int, draws: int, size: int) -> Array:
+    """A result's bands all use the same draws."""
+    return np.random.default_rng(seed).standard_normal((draws, size))

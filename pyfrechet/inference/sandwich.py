@@ -3,12 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 
 from ..numerics.arrays import Array
 from ..numerics.least_squares import LeastSquares
 from .errors import UndefinedError
 
 _LEVERAGE_ONE = 1 - 1e-9
+# More would add bias and cost, and next to no precision.
+_MAX_COSINES = 100
 
 
 class Reference(NamedTuple):
@@ -93,22 +96,58 @@ class Jackknife(Sandwich):
 
 
 def cosine_terms(n: int) -> int:
-    return max(2, int(0.4 * n ** (2 / 3)))
+    return min(max(2, int(0.4 * n ** (2 / 3))), _MAX_COSINES)
+
+
+def autocorrelation(residuals: Array, weights: Array, order: Array) -> float:
+    """The correlation of each residual with the next in time; 0 for an exact fit."""
+    ordered = residuals[order]
+    total = np.einsum("ij,ij->j", ordered, ordered) @ weights
+    return float(np.einsum("ij,ij->j", ordered[1:], ordered[:-1]) @ weights / (total or 1.0))
 
 
 class Cosines(Sandwich):
-    """Serial dependence, by the equal-weighted cosine estimator. ``order`` is time order."""
+    """Serial dependence, by the equal-weighted cosine estimator. ``order`` is time order.
 
-    def __init__(self, fit: LeastSquares, order: Array) -> None:
-        self.order = order
-        self.terms = cosine_terms(len(order))
-        super().__init__(fit.hat / unit_slack(fit), self.terms)
+    Its reference matches the mean and the variance that the estimated variance has under
+    AR(1) errors with the given ``persistence``.
+    """
 
-    def _combine(self, influence: Array) -> Array:
-        from scipy import fft
+    def __init__(self, fit: LeastSquares, order: Array, persistence: float) -> None:
+        n, terms = len(order), cosine_terms(len(order))
+        self._fit, self._order, self._persistence = fit, order, np.clip(persistence, -0.97, 0.97)
+        phases = np.outer(np.arange(1, terms + 1), (order.argsort() + 0.5) * (np.pi / n))
+        self._waves = np.sqrt(2 / terms) * np.cos(phases)
+        super().__init__(fit.hat / unit_slack(fit), terms)
 
-        slowest = fft.dct(influence[self.order], axis=0, norm="ortho")[1 : self.terms + 1]
-        return slowest * np.sqrt(len(influence) / self.terms)
+    def rows(self, contrast: Array, residuals: Array) -> Array:
+        return (self._waves * (contrast @ self.hat)) @ residuals
+
+    def _covariance(self, loads: Array) -> Array:
+        """Of some weighted sums of AR(1) errors."""
+        shocks = _loads_on_shocks(loads[:, self._order], self._persistence)
+        return shocks @ shocks.T
+
+    def reference(self, contrasts: Array) -> Reference:
+        fit, contrasts = self._fit, np.atleast_2d(contrasts)
+        trace = square = 0.0
+        for contrast in contrasts:
+            loads = self._waves * (contrast @ self.hat)
+            form = self._covariance(loads - (loads @ fit.basis) @ fit.hat)
+            trace, square = trace + np.trace(form), square + np.sum(form**2)
+        true = np.trace(self._covariance(contrasts @ fit.hat))
+        return Reference(trace**2 / square, np.sqrt(trace / true))
+
+
+@njit(cache=True, nogil=True)
+def _loads_on_shocks(loads: Array, persistence: float) -> Array:
+    """Rewrite sums of a stationary AR(1) series as sums of its independent shocks."""
+    out = loads.copy()
+    for row in out:
+        for t in range(len(row) - 2, -1, -1):
+            row[t] += persistence * row[t + 1]
+        row[0] /= np.sqrt(1 - persistence**2)
+    return out
 
 
 class NeweyWest(Sandwich):

@@ -52,13 +52,21 @@ def _stencil(size: Array, level: Array, rank: Array, cumulants: Array) -> Array:
     steps = np.arange(_POINTS)[:, None]
     points = np.minimum(np.maximum.accumulate(points - steps), size - _POINTS + 1) + steps
 
+    target = special.logit(level)
+
     def moments(j: Array) -> Array:
-        low, high = cumulants[:, j - 1], cumulants[:, size - j]
-        mean = low[0] - high[0] - special.logit(level)
-        second, third, fourth = low[1] + high[1], low[2] - high[2], low[3] + high[3]
-        fourth = fourth + 4 * third * mean + 3 * second**2 + 6 * second * mean**2 + mean**4
-        third = third + 3 * second * mean + mean**3
-        return np.stack([np.ones_like(mean), mean, second + mean**2, third, fourth], axis=-1)
+        """Of the logit of the j-th uniform order statistic, about the level's."""
+        low, high = cumulants.take(j - 1, axis=1), cumulants.take(size - j, axis=1)
+        k1, k2, k3, k4 = (
+            low[0] - high[0] - target,
+            low[1] + high[1],
+            low[2] - high[2],
+            low[3] + high[3],
+        )
+        m2 = k2 + k1 * k1
+        m3 = k3 + 2 * k2 * k1 + k1 * m2
+        m4 = k4 + 3 * k3 * k1 + 3 * k2 * m2 + k1 * m3
+        return np.stack([np.ones_like(k1), k1, m2, m3, m4], axis=-1)
 
     below = np.minimum(rank.astype(int), size - 1)
     share = (rank - below)[:, None]

@@ -94,7 +94,7 @@ class Distributions(Sample):
             support=support,
             levels=levels,
             name=reading.name if name is None else name,
-            notes=reading.notes,
+            notes=(f"Missing draws dropped: {reading.lost}.",) * bool(reading.lost) + reading.notes,
         )
 
     @classmethod
@@ -343,6 +343,10 @@ class Distributions(Sample):
             return Unbiased(self.coords, note)
         note += " Their number varies with the covariates, so tests compare equal subsamples."
         return Unbiased(sampling_bias.equal_size_coords(draws, self.levels), note)
+
+    def atoms(self) -> Array:
+        shared = (self.coords == np.median(self.coords, axis=0)).mean(axis=0) > 0.5
+        return shared & (self.levels > 0) & (self.levels < 1)
 
     def halves(self, rng: np.random.Generator) -> Halves | None:
         if not (isinstance(self.source, Draws) and self.space.flat):

@@ -43,9 +43,7 @@ def read_long(
         lost = np.count_nonzero(~present & (codes >= 0))
         bins = _merge_bins(np.where(present, codes, -1), len(index), values, upper, mass)
         what = f"column {name if mass_name is None else mass_name!r}"
-        reading = read_bins(*bins, index, support, missing, what)
-        notes = (f"Rows dropped for having no bin: {lost}.",) * bool(lost)
-        reading = reading._replace(notes=notes + reading.notes)
+        reading = read_bins(*bins, index, support, missing, what)._replace(lost=int(lost))
     else:
         rows = Rows(*ragged.group(codes, len(index), values))
         if mass is not None:

@@ -24,6 +24,7 @@ class Reading(NamedTuple):
     name: str | None = None
     # Dropping units turns an unnamed RangeIndex into numbers that are still no labels.
     labelled: bool | None = None
+    lost: int = 0  # missing draws
 
 
 class Rows(NamedTuple):
@@ -97,7 +98,7 @@ def _check_mass(mass: Array, offsets: Array, index: pd.Index, what: str) -> None
             refuse_units(units, index, f"{what} has {problem} values", advice)
 
 
-def _drop_empty(
+def drop_empty(
     offsets: Array, index: pd.Index, missing: str, what: str
 ) -> tuple[Array, pd.Index, tuple[str, ...]]:
     check_choice("missing", missing, ("raise", "drop"))
@@ -181,7 +182,7 @@ def read_points(
         mass = mass[keep]
     if not keep.all():
         values, offsets = values[keep], ragged.kept_offsets(offsets, keep)
-    offsets, kept, notes = _drop_empty(offsets, index, missing, what)
+    offsets, kept, notes = drop_empty(offsets, index, missing, what)
     source: Source
     if mass is None:
         ragged.sort_rows(values, offsets)
@@ -195,8 +196,7 @@ def read_points(
     refuse_units(np.isinf(extent).any(axis=1), kept, f"There are infinite values in {what}")
     support = read_support(support)
     _check_inside(extent, support, kept, f"A draw in {what}")
-    notes = (f"Missing draws dropped: {lost}.",) * bool(lost) + notes
-    return Reading(source, kept, support, notes, labelled=supplies_labels(index))
+    return Reading(source, kept, support, notes, labelled=supplies_labels(index), lost=lost)
 
 
 def read_histograms(counts: Any, edges: Any, index: Any, support: Any, missing: str) -> Reading:
@@ -239,7 +239,7 @@ def read_bins(
         raise ValueError(f"Bin edges must increase, but a bin runs from {a:g} to {b:g}.")
     edges = np.sort(pd.unique(np.concatenate([lower, upper])))
     keep = mass > 0
-    offsets, kept, notes = _drop_empty(ragged.kept_offsets(offsets, keep), index, missing, what)
+    offsets, kept, notes = drop_empty(ragged.kept_offsets(offsets, keep), index, missing, what)
     source = Bins(lower[keep], upper[keep], mass[keep], offsets, edges)
     overlaps = np.append(False, source.lower[1:] < source.upper[:-1])
     overlaps[offsets[:-1]] = False

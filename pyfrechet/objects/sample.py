@@ -178,6 +178,10 @@ class Sample:
         """
         return Unbiased(self.coords)
 
+    def atoms(self) -> Array:
+        """A mask of the coordinates where most units share a value that others may leave."""
+        return np.zeros(self.coords.shape[1], bool)
+
     def halves(self, rng: np.random.Generator) -> Halves | None:
         """A random split of each unit's draws, if there are draws."""
         return None

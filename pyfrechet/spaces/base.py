@@ -100,9 +100,13 @@ class FlatSpace(Space):
         """Tighten a band's edges at the coordinates ``used``, if projection preserves order."""
         return edges
 
+    def project_in_place(self, coords: Array) -> Array:
+        """``project``, free to overwrite its argument."""
+        return self.project(coords)
+
     def nearest_points(self, coords: Array) -> Array:
         """The points nearest to any rows of coordinates, which may be overwritten."""
-        return self.from_coords(self.project(coords))
+        return self.from_coords(self.project_in_place(coords))
 
     def distance(self, a: Array, b: Array) -> Array:
         coords = self.to_coords(a), self.to_coords(b)

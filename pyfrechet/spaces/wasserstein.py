@@ -40,5 +40,5 @@ class Wasserstein(FlatSpace):
     def project_edges(self, edges: Array, used: Array) -> Array:
         return isotonic(edges, self._widths[used], *self.support)
 
-    def nearest_points(self, coords: Array) -> Array:
+    def project_in_place(self, coords: Array) -> Array:
         return isotonic(coords, self._widths, *self.support, overwrite=True)

@@ -12,6 +12,7 @@ from ...inference.errors import UndefinedError
 from ...numerics.arrays import Array, check_choice, check_count, some
 from ...numerics.least_squares import LeastSquares
 from ...objects.matching import time_order
+from ...objects.sample import Sample
 from ...report.summary import label_text
 from ..design import Design
 
@@ -41,17 +42,18 @@ class Covariance:
     order: Array | None = None
     lags: int | None = None
 
-    def sandwich(self, fit: LeastSquares, units: pd.Index) -> sandwich.Sandwich:
+    def sandwich(self, fit: LeastSquares, endog: Sample, residuals: Array) -> sandwich.Sandwich:
         if len(fit.basis) == len(fit.hat):
             raise UndefinedError("There are as many coefficients as units, so none has an error.")
-        named = (units, "unit") if self.clusters is None else (self.clusters, "cluster")
+        named = (endog.index, "unit") if self.clusters is None else (self.clusters, "cluster")
         with naming_sole_support(*named, f"{self.kind} standard errors are"):
             if self.codes is not None:
                 build = sandwich.cr1_sandwich if self.kind == "CR1" else sandwich.Jackknife
                 return build(fit, self.codes)
             if self.kind == "HAC" and self.order is not None:
                 if self.lags is None:
-                    return sandwich.Cosines(fit, self.order)
+                    rho = sandwich.autocorrelation(residuals, endog.coord_weights, self.order)
+                    return sandwich.Cosines(fit, self.order, rho)
                 return sandwich.NeweyWest(fit, self.order, self.lags)
             return sandwich.independent_sandwich(self.kind, fit)
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ...inference.errors import UndefinedError
 from ...inference.sandwich import unit_slack
-from ...numerics.arrays import Array, row_blocks
+from ...numerics.arrays import row_blocks
 from ...numerics.distances import paired_squared_distances
 from .covariance import naming_sole_support
 from .routes import CoordinateRoute
@@ -32,13 +32,6 @@ def influence_frame(results: GlobalFrechetResults) -> pd.DataFrame:
         "cooks_d": shares * fit.leverage / slack**2 / len(fit.hat),
     }
     return pd.DataFrame(columns, index)
-
-
-def autocorrelation(route: CoordinateRoute, order: Array) -> float:
-    """The correlation of each residual with the next in time."""
-    weights, residuals = route.endog.coord_weights, route.residuals[order]
-    total = np.einsum("ij,ij->j", residuals, residuals) @ weights
-    return float(np.einsum("ij,ij->j", residuals[1:], residuals[:-1]) @ weights / total)
 
 
 def projected_share(route: CoordinateRoute) -> float:

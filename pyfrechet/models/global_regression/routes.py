@@ -12,7 +12,7 @@ from scipy import special
 from ...inference import bands, distance_tests
 from ...inference.errors import UndefinedError
 from ...inference.integrated import IntegratedTests, Test
-from ...inference.sandwich import Sandwich, unit_slack
+from ...inference.sandwich import Jackknife, Sandwich, unit_slack
 from ...numerics.arrays import Array, row_blocks
 from ...numerics.least_squares import LeastSquares
 from ...objects.sample import Sample, Unbiased
@@ -92,7 +92,7 @@ class CoordinateRoute:
 
     @cached_property
     def sandwich(self) -> Sandwich:
-        return self.covariance.sandwich(self.fit, self.endog.index)
+        return self.covariance.sandwich(self.fit, self.endog, self.residuals)
 
     @cached_property
     def resolved(self) -> Array:
@@ -137,6 +137,16 @@ class CoordinateRoute:
     def test(self, nuisance: Array, tested: Array) -> Test:
         return self._tests.test(tested)
 
+    @cached_property
+    def _unseen_jumps(self) -> Array:
+        """Where most units sit on an atom, the few that leave it show too little variance.
+
+        Bands there allow for two more units with a typical residual.
+        """
+        spread = bands.standard_errors(self.residuals)[self.resolved] / np.sqrt(len(self.endog))
+        typical = np.median(spread[spread > 0]) if spread.any() else 0.0
+        return np.sqrt(2) * typical * self.endog.atoms()
+
     def standard_errors(self, contrast: Array, residuals: Array) -> Array:
         return bands.standard_errors(self.sandwich.rows(contrast, residuals))
 
@@ -152,11 +162,18 @@ class CoordinateRoute:
         reference = self.sandwich.reference(contrast)
         critical = bands.critical_value(rows, reference.df, alpha, simultaneous, self.seed)
         se = bands.standard_errors(rows)
-        margin = critical / reference.scale * se
+        below = above = critical / reference.scale
+        if simultaneous and isinstance(self.sandwich, Jackknife):
+            below, above = bands.skewed_multiples(rows, below)
+        if features is None:
+            loads = (contrast @ self.fit.hat) ** 2
+            se = np.hypot(se, view(self._unseen_jumps) * np.sqrt(loads @ loads / loads.sum()))
+        below, above = below * se, above * se
+        se = bands.standard_errors(rows)
         if self.centred.residuals is not self.residuals:
             se = bands.standard_errors(view(self.sandwich.rows(contrast, self.residuals)))
         estimate, centre = (
             view(contrast @ x) for x in (self.coefficients, self.centred.coefficients)
         )
-        lower, upper = np.minimum(centre - margin, estimate), np.maximum(centre + margin, estimate)
+        lower, upper = np.minimum(centre - below, estimate), np.maximum(centre + above, estimate)
         return Band(estimate, se, lower, upper)

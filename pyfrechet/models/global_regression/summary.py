@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from ...inference.errors import UndefinedError
+from ...inference.sandwich import autocorrelation
 from ...numerics.arrays import check_fraction
 from ...objects.matching import time_order
 from ...report.summary import Interval, Summary
-from .influence import autocorrelation, projected_share
+from .influence import projected_share
 from .routes import CoordinateRoute
 
 if TYPE_CHECKING:
@@ -81,9 +82,9 @@ def _serial_dependence(route: CoordinateRoute, notes: list[str]) -> dict[str, An
         return {name: "needs time="}
     if not route.residuals.any():
         return {name: "undefined"}
-    value = autocorrelation(route, order)
+    value = autocorrelation(route.residuals, route.endog.coord_weights, order)
     if route.covariance.kind.startswith("HC") and value > 3 / np.sqrt(len(order)):
         notes.append(
-            'Neighbouring residuals are correlated. If the units follow in time, use cov_type="HAC".'
+            'Neighbouring residuals are correlated: for units in time, use cov_type="HAC".'
         )
     return {name: value}

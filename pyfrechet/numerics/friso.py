@@ -1,0 +1,133 @@
+"""The Fréchet ridge selection operator (Tucker, Wu and Müller, 2023), by projected Newton.
+
+Each term gets an allowance, the inverse of its ridge penalty. The allowances are not negative
+and sum to tau, and minimise the loss of the projected ridge fit.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import nnls
+
+from .arrays import Array
+
+_MAX_STEPS = 100
+_TOLERANCE = 1e-12
+_PROBE = 1e-5
+
+
+class _Fit(NamedTuple):
+    allowances: Array
+    damping: Array  # (I + C Λ)⁻¹, with C the columns' correlation
+    left: Array  # the cross-products of the columns with the ridge residuals
+    raw: Array
+    errors: Array  # the projected fit less the response
+    loss: float
+
+
+class Friso:
+    """``terms`` gives each column's term, from 0. ``project`` may overwrite its argument."""
+
+    def __init__(
+        self,
+        matrix: Array,
+        terms: Array,
+        responses: Array,
+        unit_weights: Array,
+        coord_weights: Array,
+        project: Callable[[Array], Array],
+    ) -> None:
+        self._responses, self._project = responses, project
+        self._units, self._coords = unit_weights / unit_weights.sum(), coord_weights
+        columns, self._terms = _whiten_terms(matrix, terms, self._units)
+        member = 1.0 * (self._terms[:, None] == np.arange(terms.max() + 1))
+        # A term's columns share its allowance, so that a factor has no head start.
+        self._spread = member / np.maximum(member.sum(axis=0), 1)
+        self._design = np.column_stack([np.ones(len(columns)), columns])
+        self._weighted = columns.T * self._units
+        self._mean = self._units @ responses
+        self._correlation = self._weighted @ columns
+        self._signal = self._weighted @ (responses - self._mean)
+
+    def path(self, taus: Array) -> tuple[Array, Array]:
+        """The allowances (one row a tau) and the mean squared distances, for rising taus."""
+        strength = (self._signal**2 @ self._coords) @ self._spread
+        shares = 1.0 * (np.arange(len(strength)) == strength.argmax())
+        solutions = []
+        for k, tau in enumerate(taus):
+            if k > 1:  # continue the last two solutions
+                step = solutions[-1][0] - solutions[-2][0]
+                shares = solutions[-1][0] + step * (tau - taus[k - 1]) / (taus[k - 1] - taus[k - 2])
+                shares = np.maximum(shares, 0)
+            fit = self._minimise(self._fit(shares * (tau / shares.sum())), tau)
+            solutions.append((shares := fit.allowances, fit.loss))
+        return np.array([x for x, _ in solutions]), np.array([loss for _, loss in solutions])
+
+    def _fit(self, allowances: Array) -> _Fit:
+        ridge = self._spread @ allowances
+        damping = np.linalg.inv(np.eye(len(ridge)) + self._correlation * ridge)
+        left = damping @ self._signal
+        raw = self._design @ np.vstack([self._mean, ridge[:, None] * left])
+        errors = self._project(raw.copy())
+        errors -= self._responses
+        loss = np.einsum("ij,ij,j->i", errors, errors, self._coords) @ self._units
+        return _Fit(allowances, damping, left, raw, errors, float(loss))
+
+    def _derivatives(self, fit: _Fit) -> tuple[Array, Array]:
+        """The gradient, and the Hessian as if the projection did not bend the fit."""
+        # The projection's Jacobian is symmetric, so one nudge along the errors applies it.
+        nudged = self._project(fit.raw + _PROBE * fit.errors)
+        nudged -= self._responses
+        nudged -= fit.errors
+        pull = fit.damping @ (self._weighted @ nudged) / _PROBE
+        weighted = fit.left * self._coords
+        cross, mixed = pull @ weighted.T, fit.damping @ self._correlation
+        hessian = (mixed @ fit.damping.T) * (fit.left @ weighted.T) - mixed * (cross + cross.T)
+        return 2 * np.diag(cross) @ self._spread, 2 * self._spread.T @ hessian @ self._spread
+
+    def _minimise(self, fit: _Fit, tau: float) -> _Fit:
+        for _ in range(_MAX_STEPS):
+            gradient, hessian = self._derivatives(fit)
+            step = _simplex_newton(fit.allowances, gradient, hessian, tau) - fit.allowances
+            while (promised := -gradient @ step) > _TOLERANCE * fit.loss:
+                trial = self._fit(fit.allowances + step)
+                if trial.loss <= fit.loss - 0.1 * promised:
+                    break
+                step /= 4
+            else:
+                return fit
+            fit = trial
+        return fit
+
+
+def _whiten_terms(matrix: Array, terms: Array, weights: Array) -> tuple[Array, Array]:
+    """Orthonormal columns for each term, so that its coding and its units do not matter."""
+    centred = matrix - matrix[0]
+    centred -= weights @ centred
+    scale = np.sqrt(weights @ centred**2)
+    scaled = centred / np.where(scale > 0, scale, 1)
+    blocks = []
+    for term in range(terms.max() + 1):
+        block = scaled[:, terms == term]
+        values, vectors = np.linalg.eigh((block.T * weights) @ block)
+        blocks.append(block @ (vectors[:, values > 1e-12] / np.sqrt(values[values > 1e-12])))
+    return np.hstack(blocks), np.repeat(np.arange(len(blocks)), [b.shape[1] for b in blocks])
+
+
+def _simplex_newton(x: Array, gradient: Array, hessian: Array, total: float) -> Array:
+    """Minimise the quadratic model, made convex, over x >= 0 with a fixed sum."""
+    scale = np.sqrt(np.abs(np.diag(hessian)))
+    if not scale.any():
+        return x
+    scale = np.maximum(scale, 1e-8 * scale.max())
+    values, vectors = np.linalg.eigh(hessian / scale / scale[:, None])
+    roots = np.sqrt(np.maximum(np.abs(values), 1e-8))
+    factor = roots[:, None] * vectors.T
+    # Within the simplex the gradient matters only up to a constant.
+    slope = (gradient - gradient @ x / total) / scale
+    target = factor @ (x * scale) - vectors.T @ slope / roots
+    firm = 1e5 * scale[x > 0].min()
+    system, wanted = np.vstack([factor, firm / scale]), np.append(target, firm * total)
+    solution = nnls(system, wanted, maxiter=50 * len(x))[0] / scale
+    return solution * (total / solution.sum())
