@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from ...numerics.arrays import Array, check_count, check_fraction
 from ...numerics.eigen import leading_eigenpairs
@@ -15,12 +16,10 @@ _MIN_GRAPH_SHARE = 0.01
 HANDFUL = 5
 # An eigenvalue this many times the next stands above a cliff in the scree plot.
 _CLIFF = 10
-_CRITICAL_Z = 2.326  # one-sided, 1%
+_ALPHA = 0.01
 _N_FOLDS = 5
 _MAX_SPLITS = 6
 _MAX_SPLIT_UNITS = 5000
-# With fewer units a t statistic cannot be trusted to pass a real component.
-_MIN_SPLIT_UNITS = 20
 
 
 class Dimension(NamedTuple):
@@ -140,20 +139,19 @@ def _by_halves(scaling: FlatScaling, seed: int) -> Dimension | None:
     The halves' errors are independent, so the mean product of their scores estimates a
     component's variance free of sampling noise.
     """
-    if scaling.sample.n_draws is None or len(scaling.sample) < _MIN_SPLIT_UNITS:
+    if scaling.sample.n_draws is None or len(scaling.sample) < _N_FOLDS:
         return None
     sample = scaling.sample[scaling.spread_units(_MAX_SPLIT_UNITS)]
     generator, used = np.random.default_rng(seed), sample.resolved()
+    if (halves := sample.halves(generator)) is None:
+        return None
     root = np.sqrt(scaling.weights[used])
-    axes, products = _held_out_axes(sample.coords[:, used] * root), np.zeros(1)
-    for _ in range(_MAX_SPLITS):
-        if (halves := sample.halves(generator)) is None:
-            return None
-        products = products + _score_products(halves, used, root, axes)
-        # Only a close call needs more splits, so that it rests on the data and not on the seed.
-        if _agreed(products, 0.5).size == _agreed(products, 4.0).size:
-            break
-    return _agreed(products, _CRITICAL_Z)
+    axes = _held_out_axes(sample.coords[:, used] * root)
+    splits = [_held_out_scores(halves, used, root, axes)]
+    # Only a close call needs more splits, so that it rests on the data and not on the seed.
+    while len(splits) < _MAX_SPLITS and _agreed(splits, 0.3).size != _agreed(splits, 3e-5).size:
+        splits.append(_held_out_scores(sample.halves(generator) or halves, used, root, axes))
+    return _agreed(splits, _ALPHA)
 
 
 def _held_out_axes(coords: Array) -> list[Array]:
@@ -165,20 +163,29 @@ def _held_out_axes(coords: Array) -> list[Array]:
     return [leading_eigenpairs(whole - part, count)[1] for part in within]
 
 
-def _score_products(halves: Halves, used: Array, root: Array, axes: list[Array]) -> Array:
-    first, second = ((x[:, used] - x[:, used].mean(axis=0)) * root for x in halves)
-    folds = ((slice(fold, None, _N_FOLDS), vectors) for fold, vectors in enumerate(axes))
-    return np.concatenate([(first[rows] @ x) * (second[rows] @ x) for rows, x in folds])
+def _held_out_scores(halves: Halves, used: Array, root: Array, axes: list[Array]) -> Array:
+    """Both halves' scores on the axes that their unit had no part in: 2 by n by k."""
+    both = np.stack([half[:, used] for half in halves])
+    both -= both.mean(axis=1, keepdims=True)
+    return np.hstack([both[:, k::_N_FOLDS] @ (x * root[:, None]) for k, x in enumerate(axes)])
 
 
-def _agreed(products: Array, critical: float) -> Dimension:
-    variance = products.mean(axis=0)
-    se = products.std(axis=0, ddof=1) / np.sqrt(len(products))
-    real = variance > critical * se
-    # Where one or two units make the first component, no t statistic is large.
-    real[0] |= variance[0] > se[0] / 2 and variance[0] > 10 * np.abs(variance[1:]).sum()
+def _agreed(splits: list[Array], alpha: float) -> Dimension:
+    first, second = np.stack(splits, axis=1) / (np.abs(splits[0]).max() or 1)
+    products, noise = (first * second).mean(axis=0), ((first - second) ** 2).mean(axis=0) / 4
+    n, variance = len(products), products.mean(axis=0)
+    real = variance > -special.ndtri(alpha) * products.std(axis=0, ddof=1) / np.sqrt(n)
+    # A t statistic stays small where a few units make a component, however clear it is. So it
+    # also counts if it dwarfs the noise, by an F test with as many units as share the noise.
+    df = np.maximum(noise.sum(axis=0) ** 2 / np.maximum((noise**2).sum(axis=0), 1e-300), 1)
+    real |= variance > (special.fdtri(df, df * len(splits), 1 - alpha / 10) - 1) * noise.mean(
+        axis=0
+    )
     if not (count := int(np.cumprod(real).sum())):
         return Dimension(1, "the least allowed, as split halves of the draws agree on none")
     scree = _by_scree(variance[:count] / variance[:count].sum())
     rule = "those on which split halves of the draws agree"
-    return Dimension(scree.size, rule if scree.size == count else f"of {rule}, {scree.rule}")
+    return Dimension(
+        scree.size,
+        rule if scree.size == count else f"{scree.rule}, net of the noise between split halves",
+    )

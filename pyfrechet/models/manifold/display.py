@@ -57,10 +57,14 @@ class ManifoldDisplay(Summarized):
             "Stress is the relative error of the embedded distances. It and the negative "
             "eigenvalues' share are 0 for a flat family of this dimension.",
         ]
-        if fit.explained_variance_ratio.sum() > 1 + 1e-9:
+        own = fit.spectrum.iloc[: fit.n_components]
+        if "noise" in own and len(noisy := own.index[own["noise"] > 0.5 * own["eigenvalue"]]):
             notes.append(
-                "Shares add up to over 1, because their total counts negative eigenvalues."
+                f"Over half the variance of {', '.join(noisy[:5])} is sampling noise. If long "
+                "tails cause it, levels that stay away from 0 and 1 remove much of it."
             )
+        if fit.explained_variance_ratio.sum() > 1 + 1e-9:
+            notes.append("Shares can pass 1, as their total counts the negative eigenvalues.")
         if fit.model.n_neighbors is not None:
             facts["Neighbours"] = fit.model.n_neighbors
         if not isinstance(objects.space, Precomputed):
@@ -98,7 +102,7 @@ class ManifoldDisplay(Summarized):
         fit, chosen = self._fit, self._chosen(components)
         views = []
         for k in chosen:
-            eta = pd.DataFrame(np.linspace(*fit._along(k, _ENDS).to_numpy(), 11), None, fit._names)
+            eta = pd.DataFrame(fit._sweep(k), columns=fit._names)
             views.append((fit.inverse_transform(eta), eta.iloc[:, k], self._caption(k)))
         color_by = fit.embedding.iloc[:, chosen[0]] if color_by is None else color_by
         views.append((fit.model.objects, color_by, "Observed"))
@@ -139,11 +143,16 @@ class ManifoldDisplay(Summarized):
         (axes,) = panels(1, ax)
         colors = None if color_by is None else per_unit(objects, color_by, "color_by")
         tints = unit_colors(axes, colors, fit.nobs // 10 + 1)
-        axes.scatter(*points.T, s=14, color=tints[0] if colors is None else tints, linewidths=0)
+        x, y = points.T
+        axes.scatter(x, y, s=14, color=tints[0] if colors is None else tints, linewidths=0)
+        axes.scatter(x[named], y[named], s=16, facecolors="none", edgecolors="black", linewidths=1)
         for i in named:
             right = points[i, 0] > (points[:, 0].min() + points[:, 0].max()) / 2
-            style = {"textcoords": "offset points", "ha": "right" if right else "left"}
-            offset = (-2 if right else 2, 3)
+            style: dict[str, Any] = {
+                "textcoords": "offset points",
+                "ha": "right" if right else "left",
+            }
+            offset = (-3 if right else 3, 3)
             axes.annotate(plain(objects.index[i]), points[i], offset, fontsize="small", **style)
         axes.margins(0.07)
         return label_axes(axes, *titles)
@@ -169,7 +178,7 @@ class ManifoldDisplay(Summarized):
         return label_axes(axes, "component", "eigenvalue")
 
     def plot_mode_bands(self, component: int | str = 0, *, ax: Any = None, **options: Any) -> Axes:
-        """The modes at a component's 1% and 99% quantiles, in bands with ``mode_band``'s options."""
+        """The modes at a component's 1% and 99% quantiles, in bands; see ``mode_band``."""
         fit = self._fit
         bands = [fit.mode_band(component, level, **options) for level in _ENDS]
         (axes,) = panels(1, ax)
@@ -182,7 +191,8 @@ class ManifoldDisplay(Summarized):
 def _far_apart(points: Any, count: int) -> list[int]:
     """Up to ``count`` positions, each the farthest on the page from those before it."""
     page = points / np.ptp(points, axis=0) * [1, 1.5]
-    gaps, chosen = np.linalg.norm(page - np.median(page, axis=0), axis=1), []
+    gaps = np.linalg.norm(page - np.median(page, axis=0), axis=1)
+    chosen: list[int] = []
     while len(chosen) < count and gaps.max() > 0:
         chosen.append(int(gaps.argmax()))
         reach = np.linalg.norm(page - page[chosen[-1]], axis=1)

@@ -60,9 +60,7 @@ def read_distances(distances: Any) -> Objects:
 def distances_to(units: pd.Index, distances: Any) -> tuple[Array, pd.Index]:
     """Rows of distances with one column for each of the ``units``, and the rows' labels."""
     if isinstance(distances, Sample):
-        raise TypeError(
-            "This fit knows only distances: give those from each new object to each unit."
-        )
+        raise TypeError("This fit knows only distances: give each new object's to each unit.")
     if isinstance(distances, pd.Series):
         distances = distances.to_frame().T
     columns = distances.columns if isinstance(distances, pd.DataFrame) else pd.RangeIndex(0)

@@ -130,9 +130,9 @@ class ManifoldRegression:
         rng : int or Generator
             Seeds the choice of dimension and the cross-validation.
         """
-        sizes = n_components
+        sizes: Any = n_components
         if not isinstance(sizes, Mapping):
-            sizes = dict.fromkeys(self.exog, sizes)  # type: ignore[arg-type]
+            sizes = dict.fromkeys(self.exog, sizes)
         if unknown := [name for name in sizes if name not in self.exog]:
             raise ValueError(f"No predictor {some(unknown)}; there are {some(self.exog)}.")
         if self.numeric and response_components is not None:

@@ -12,6 +12,7 @@ from ...inference.errors import UndefinedError
 from ...numerics.arrays import check_fraction
 from ...report.plots import label_axes, panels, plain
 from ...report.summary import Interval, Summary
+from .results import sweep
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -62,7 +63,10 @@ def _coefficients(results: Results, alpha: float) -> pd.DataFrame:
     if results.model.numeric:
         table = {"coef": params, "se": results.bse, "t": results.tvalues, "pvalue": results.pvalues}
         return pd.DataFrame(table).join(edges)
-    cells = list(map(Interval, params.to_numpy().ravel(), edges["lower"], edges["upper"]))
+    # Embeddings are centred, so an intercept is often 0 but for rounding.
+    values = params.to_numpy().ravel()
+    values = np.where(np.abs(values) > 1e-9 * (edges["upper"] - edges["lower"]), values, 0)
+    cells = list(map(Interval, values, edges["lower"], edges["upper"]))
     width = params.shape[1]
     rows = [cells[start : start + width][:3] for start in range(0, len(cells), width)]
     return pd.DataFrame(rows, params.index, [f"response {name}" for name in params.columns[:3]])
@@ -82,12 +86,12 @@ def plot(results: Results, ax: Any, options: dict[str, Any]) -> list[Axes]:
         if results.model.numeric:
             # The line on which the units' parameters lie, on average, at each fitted value.
             effect = scores @ slopes[own]
-            steps = np.linspace(*np.quantile(effect, [0.01, 0.99]), 11)
+            steps = sweep(effect)
             eta = np.outer(steps, effect @ scores / ((effect @ effect) or 1))
             objects, title = manifold.inverse_transform(eta), f"{name} by its effect"
             colors = pd.Series(fitted.mean() + steps, name=f"fitted {measured}")
         else:
-            steps = np.linspace(*np.quantile(scores[:, 0], [0.01, 0.99]), 11)
+            steps = sweep(scores[:, 0])
             matrix = np.tile(design.matrix.mean(axis=0), (len(steps), 1))
             matrix[:, own[0]] = steps
             objects, title = endog.like(results._points(matrix)), f"Predictions along {name}"

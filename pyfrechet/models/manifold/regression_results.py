@@ -125,7 +125,8 @@ class ManifoldRegressionResults(Summarized):
         exog = {str(name): objects for name, objects in exog.items()}
         if any(name not in exog for name in names):
             raise ValueError(f"exog must hold new objects for each of {some(names, 20)}.")
-        first, parts = require_sample(exog[names[0]], "exog"), []
+        first = require_sample(exog[names[0]], "exog")
+        parts: list[Array] = []
         for name, manifold in self.manifolds.items():
             objects = require_sample(exog[name], f"exog[{name!r}]")
             objects = pair(first, objects, repr(name)) if parts else objects
@@ -185,7 +186,7 @@ class ManifoldRegressionResults(Summarized):
         order = next(iter(self.manifolds.values()))._scaling.spread_units(self.nobs)
         held_out = np.array_split(np.random.default_rng(rng).permutation(order), folds)
         sizes = {name: manifold.n_components for name, manifold in self.manifolds.items()}
-        response = self.response_manifold and self.response_manifold.n_components
+        response = None if self.response_manifold is None else self.response_manifold.n_components
         task = partial(_held_out_error, self.model, sizes, response)
         errors = run_tasks(task, held_out, n_jobs, "Cross-validating")
         return 1 - sum(errors) / self.nobs / self._variance

@@ -130,7 +130,7 @@ class FrechetManifoldResults(ManifoldDisplay):
         if matrix.shape[1:] != (len(names),):
             raise ValueError(f"eta must have {len(names)} columns, but has shape {matrix.shape}.")
         index = unit_index(index, len(matrix))
-        refuse_units(~np.isfinite(matrix).all(axis=1), index, "eta is missing or infinite")
+        refuse_units(~np.isfinite(matrix.sum(axis=1)), index, "eta is missing or infinite")
         return pd.DataFrame(matrix, index, self._names)
 
     @cached_property
@@ -194,6 +194,10 @@ class FrechetManifoldResults(ManifoldDisplay):
         eta = np.zeros((len(levels), self.n_components))
         eta[:, k] = np.quantile(self._scores[:, k], levels)
         return pd.DataFrame(eta, pd.Index(levels, name="quantile"), self._names)
+
+    def _sweep(self, k: int) -> Array:
+        """Even steps from one component's 1% to its 99% quantile."""
+        return sweep(self._scores[:, k])[:, None] * (np.arange(self.n_components) == k)
 
     def modes(
         self, component: int | str = 0, quantiles: Any = (0.01, 0.25, 0.5, 0.75, 0.99)
@@ -264,6 +268,12 @@ class FrechetManifoldResults(ManifoldDisplay):
         neighbours = KDTree(scores).query(start, reach + 1)[1]
         end = scores[neighbours[np.arange(size), generator.integers(1, reach + 1, size)]]
         return self.inverse_transform(start + generator.random((size, 1)) * (end - start))
+
+
+def sweep(values: Array) -> Array:
+    """Even steps through the bulk of ``values``, one for each curve of a plot."""
+    low, high = np.quantile(values, [0.01, 0.99])
+    return np.linspace(low, high, 11)
 
 
 def component_names(count: int) -> pd.Index:

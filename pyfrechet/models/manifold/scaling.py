@@ -131,7 +131,7 @@ class FlatScaling(Scaling):
     def place(self, objects: Sample, count: int) -> Array:
         axes, coords = self.loadings[:, :count] * self.weights[:, None], objects.coords
         scores = np.empty((len(coords), count))
-        for rows in row_blocks(*coords.shape, 1 << 15):
+        for rows in row_blocks(len(coords), len(axes), 1 << 15):
             scores[rows] = (coords[rows] - self.centre) @ axes
         return scores
 
@@ -147,9 +147,7 @@ class DistanceScaling(Scaling):
         check_size(len(sample))
         self.distances = self._geodesics(sample.space.pairwise(sample.points))
         if not np.isfinite(self.distances.sum()):
-            raise ValueError(
-                f"The {sample.space.metric} metric gave distances that are not finite."
-            )
+            raise ValueError(f"The {sample.space.metric} metric gave infinite or NaN distances.")
         self._mean_squares = np.einsum("ij,ij->j", self.distances, self.distances) / len(sample)
         self._decompose(N_LEADING)
 
