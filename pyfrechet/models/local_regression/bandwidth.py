@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from ...numerics.kernels import Kernel
 from ...numerics.local_linear import local_weights
 from ...numerics.parallel import run_tasks
 from ...objects.sample import Sample
+from ...spaces.sphere import NonUniqueMeanWarning
 from .smoother import distinct_rows, working_form
 
 MAX_EXACT_UNITS = 2000
@@ -19,6 +21,17 @@ _CELL_SPLITS = 10
 _SCORED_SHARE = 0.95
 _GRID_STEP = 1.5
 _WIDEST = 3.0  # ranges of a predictor; the fit is then as good as linear
+
+
+class Score(NamedTuple):
+    """The loss, and the criterion that is minimised: the loss with its variance counted twice.
+
+    The plain loss is flat and noisy at small bandwidths, so now and then its minimum lies at
+    one that is far too small. The fits' variance is their sum of squared weights.
+    """
+
+    loss: float
+    criterion: float
 
 
 class LeaveOneOut:
@@ -57,20 +70,24 @@ class LeaveOneOut:
     def _errors(self, points: Array, fits: Array) -> Array:
         return self.space.distance(points, np.broadcast_to(fits, points.shape)) ** 2
 
-    def __call__(self, bandwidth: Array) -> float:
-        """The loss; infinite if some scored unit cannot be predicted from the others."""
-        x, total = self.x / bandwidth, 0.0
+    def __call__(self, bandwidth: Array) -> Score:
+        """Infinite if some scored unit cannot be predicted from the others."""
+        x, total, variance = self.x / bandwidth, 0.0, 0.0
         for block in row_blocks(len(self.scored), max(len(x), self.points[0].size), 1 << 20):
             own = self.scored[block]
             left_out = None if self.pooled else own
             weights, defined = local_weights(x, x[own], self.kernel, self.counts, left_out)
             others = 1 - weights[np.arange(len(own)), own]
             if not defined.all() or np.abs(others).min() < 1e-7:
-                return np.inf
-            fits = self.space.mean(self.points, weights * self.counts if self.pooled else weights)
+                return Score(np.inf, np.inf)
+            shares = weights * self.counts if self.pooled else weights
+            with warnings.catch_warnings(action="ignore", category=NonUniqueMeanWarning):
+                fits = self.space.mean(self.points, shares)
+            variance += self.counts[own] @ np.einsum("ij,ij->i", weights, shares).clip(max=1)
             errors = self._within[own] + self._errors(self.points[own], fits)
             total += self.counts[own] @ (errors / others**2)
-        return total / self.n_scored
+        loss = total / self.n_scored
+        return Score(loss, loss * (1 + variance / self.n_scored))
 
     def variance(self) -> float:
         """The scored units' mean squared distance to the Fréchet mean."""
@@ -81,7 +98,7 @@ class LeaveOneOut:
     def limits(self) -> Array:
         """The least and the greatest bandwidth worth trying, one column a predictor."""
         if self.kernel.reach > 1:
-            least = 0.4 * np.median(self.spacing)
+            least = 0.4 * np.median(self.spacing) / self.x.shape[1]
         else:
             # No window should be empty at a unit nor, with one predictor, between units.
             least = self.spacing.max()
@@ -120,23 +137,25 @@ def _spacing(x: Array) -> Array:
 
 class Search(NamedTuple):
     bandwidth: Array
-    tried: Array  # one row a candidate: its bandwidths, then its loss
+    tried: Array  # one row a candidate: its bandwidths, then its score
     limits: Array
 
 
 def search(loss: LeaveOneOut, limits: Array, n_jobs: int | None) -> Search:
     """Scan a grid on which all bandwidths grow together, then tune each in finer steps."""
     low, high = np.log(limits)
-    losses: dict[tuple[float, ...], float] = {}
+    scores: dict[tuple[float, ...], Score] = {}
     # Losses that differ by rounding alone count as equal, and the wider bandwidth wins.
     rounding = 1e-14 * loss.variance()
 
     def best_of(candidates: Array) -> Array:
-        fresh = list(dict.fromkeys(map(tuple, candidates)).keys() - losses.keys())
+        fresh = list(dict.fromkeys(map(tuple, candidates)).keys() - scores.keys())
         found = run_tasks(loss, [place(x) for x in fresh], n_jobs, "Cross-validation")
-        losses.update(zip(fresh, found))
-        least = min(losses.values())
-        good = [x for x, value in losses.items() if value <= least * (1 + 1e-9) + rounding]
+        scores.update(zip(fresh, found))
+        least = min(score.criterion for score in scores.values())
+        good = [
+            x for x, score in scores.items() if score.criterion <= least * (1 + 1e-9) + rounding
+        ]
         return np.array(max(good, key=lambda x: (sum(x), x)))
 
     def place(steps: tuple[float, ...] | Array) -> Array:
@@ -145,7 +164,7 @@ def search(loss: LeaveOneOut, limits: Array, n_jobs: int | None) -> Search:
     count = max(4, int(np.max(high - low) / np.log(_GRID_STEP) + 0.999))
     axes = np.eye(len(low))
     at = best_of(np.arange(count + 1.0)[:, None] + 0 * low)
-    if np.isinf(losses[tuple(at)]):
+    if np.isinf(scores[tuple(at)].loss):
         raise UndefinedError(
             "No bandwidth lets each unit be predicted from the others: there are too few "
             "distinct values of the predictors, or bandwidth_range is too low. Give a bandwidth."
@@ -154,5 +173,5 @@ def search(loss: LeaveOneOut, limits: Array, n_jobs: int | None) -> Search:
         previous = None
         while not np.array_equal(at, previous):
             previous, at = at, best_of((at + step * np.vstack([axes, -axes])).clip(0, count))
-    tried = np.array([[*place(x), value] for x, value in sorted(losses.items())])
+    tried = np.array([[*place(x), *score] for x, score in sorted(scores.items())])
     return Search(place(at), tried, limits)

@@ -128,7 +128,7 @@ class LocalFrechetResults(Summarized):
     def rsquared_loo(self) -> float:
         """R² with each unit predicted from the others, over the units that are scored."""
         self._require_variation()
-        loss, variance = self._loss(self._smoother.bandwidth), self._loss.variance()
+        loss, variance = self._loss(self._smoother.bandwidth).loss, self._loss.variance()
         if np.isinf(loss) or not variance:
             raise UndefinedError(
                 "At this bandwidth, some unit cannot be predicted from the others."
@@ -137,13 +137,18 @@ class LocalFrechetResults(Summarized):
 
     @property
     def cross_validation(self) -> pd.DataFrame:
-        """Each bandwidth tried, with its ``loss``: infinite where a window was empty."""
+        """Each bandwidth tried, with its leave-one-out ``loss`` and the ``criterion`` minimised.
+
+        The criterion is the loss times 1 + v, where v is the fits' mean sum of squared weights,
+        each at most 1. Both are infinite where a window was empty.
+        """
         if self._search is None:
             raise ValueError("The bandwidth was given, so nothing was cross-validated.")
-        *bandwidths, loss = self._search.tried.T
+        *bandwidths, loss, criterion = self._search.tried.T
         index = pd.MultiIndex.from_arrays(bandwidths, names=self.model.exog_names)
         return pd.DataFrame(
-            {"loss": loss}, index if len(bandwidths) > 1 else index.get_level_values(0)
+            {"loss": loss, "criterion": criterion},
+            index if len(bandwidths) > 1 else index.get_level_values(0),
         )
 
     def summary(self) -> Summary:
