@@ -8,11 +8,13 @@ from scipy import special
 from ...numerics.arrays import Array, check_count, check_fraction
 from ...numerics.eigen import leading_eigenpairs
 from ...objects.sample import Halves
-from .scaling import N_LEADING, ROUNDING, FlatScaling, GraphScaling, Scaling
+from .scaling import ROUNDING, FlatScaling, GraphScaling, Scaling
 
 # A smaller share of the variance is a slight bend of the family, not a parameter of it.
 MIN_SHARE = 0.0025
 _MIN_GRAPH_SHARE = 0.01
+# The share of a component's variance that earlier ones must leave unexplained.
+_MIN_NOVELTY = 0.5
 HANDFUL = 5
 # An eigenvalue this many times the next stands above a cliff in the scree plot.
 _CLIFF = 10
@@ -72,54 +74,63 @@ def by_threshold(scaling: Scaling, threshold: float, rho: float) -> Dimension:
 
 def by_default(scaling: Scaling, seed: int) -> Dimension:
     """The split-sample rule where there are draws, and otherwise the scree rule."""
-    sample, shares = scaling.sample, scaling.values / scaling.total
     if isinstance(scaling, GraphScaling):
-        # Paths zigzag, which makes negative and spurious positive eigenvalues alike.
-        floor = max(_MIN_GRAPH_SHARE, -scaling.negative_values.min(initial=0))
-        count = max(1, int(np.count_nonzero(shares[:HANDFUL] > floor)))
-        flat = by_default(FlatScaling(sample), seed) if sample.space.flat and count > 1 else None
-        if flat is not None and flat.size < count:
-            return flat
-        return Dimension(count, f"those with over {floor:.1%} of the variance along the graph")
+        return _along_graph(scaling, seed)
+    shares = scaling.values / scaling.total
     if isinstance(scaling, FlatScaling) and (agreed := _by_halves(scaling, seed)):
         return Dimension(min(agreed.size, len(shares)), agreed.rule)
-    if _is_exact(scaling):
-        return Dimension(len(shares), "the exact rank: all other eigenvalues are zero")
+    sample = scaling.sample
+    # Few units or few coordinates leave zero eigenvalues that say nothing about the family.
+    width = int(np.prod(sample.shape[1:])) if sample.space.flat else len(sample)
+    ends = scaling.complete and len(shares) < min(len(sample) - 1, width)
+    clear = shares[-1] > 1e4 * ROUNDING and abs(shares.sum() - 1) < 100 * ROUNDING
+    if ends and clear and len(shares) <= HANDFUL:
+        return Dimension(len(shares), "the exact rank, as all other eigenvalues are zero")
+    following = 0.0 if ends else shares[-1]
     if shares.sum() > 1 + MIN_SHARE:
         # Past the total, positive eigenvalues only make up for negative ones.
-        shares = shares[: _first_past(shares, 1 - MIN_SHARE)]
-    return _by_scree(shares)
-
-
-def _is_exact(scaling: Scaling) -> bool:
-    """Whether a few eigenvalues stand far above rounding, and nothing else varies."""
-    sample, values = scaling.sample, scaling.values
-    width = int(np.prod(sample.shape[1:]))
-    full_rank = min(len(sample) - 1, width if sample.space.flat else len(sample))
-    return bool(
-        scaling.complete
-        and len(values) < min(full_rank, 2 * HANDFUL + 1)
-        and values[-1] > 1e4 * ROUNDING * values[0]
-        and abs(values.sum() / scaling.total - 1) < 100 * ROUNDING
-    )
+        count = _first_past(shares, 1 - MIN_SHARE)
+        shares, following = shares[:count], np.append(shares, following)[count]
+    return _by_scree(shares, following)
 
 
 def _first_past(shares: Array, fraction: float) -> int:
     return min(len(shares), 1 + int(np.count_nonzero(shares.cumsum() < fraction - ROUNDING)))
 
 
-def _by_scree(shares: Array) -> Dimension:
+def _by_scree(shares: Array, following: float) -> Dimension:
+    """From falling shares of the variance, and the share that follows the last."""
     count = max(1, int(np.cumprod(shares >= MIN_SHARE).sum()))
     if count <= HANDFUL:
         return Dimension(count, f"those with at least {MIN_SHARE:.2%} of the variance")
     enough = _first_past(shares, 0.95)
-    following = np.append(shares[1:], 0 if len(shares) < N_LEADING else shares[-1])
+    cliffs = shares >= _CLIFF * np.append(shares[1:], following)
     for last in range(enough, min(count, 2 * HANDFUL) + 1):
-        if shares[last - 1] >= _CLIFF * following[last - 1]:
+        if cliffs[last - 1]:
             return Dimension(last, "those above a tenfold drop in the eigenvalues")
     if enough <= HANDFUL:
         return Dimension(enough, "the fewest that explain 95% of the variance")
     return Dimension(HANDFUL, "the default's limit, as the eigenvalues fall off slowly")
+
+
+def _along_graph(scaling: GraphScaling, seed: int) -> Dimension:
+    """Paths zigzag, which adds small components and ones that only bend the earlier ones."""
+    from scipy.spatial import KDTree
+
+    sample, shares = scaling.sample, scaling.values[:HANDFUL] / scaling.total
+    floor = max(_MIN_GRAPH_SHARE, -scaling.negative_values.min(initial=0))
+    scores, count = scaling.scores(len(shares)), 1
+    while count < len(shares) and shares[count] > floor:
+        known, new = scores[:, :count], scores[:, count]
+        neighbours = KDTree(known).query(known, 2)[1][:, 1]
+        if np.mean((new - new[neighbours]) ** 2) / 2 < _MIN_NOVELTY * new.var():
+            break
+        count += 1
+    flat = by_default(FlatScaling(sample), seed) if sample.space.flat and count > 1 else None
+    if flat is not None and flat.size < count:
+        return flat
+    rule = f"those with over {floor:.1%} of the variance that are no function of earlier ones"
+    return Dimension(count, rule)
 
 
 def noise_floor(scaling: Scaling, seed: int) -> Array | None:
@@ -183,7 +194,8 @@ def _agreed(splits: list[Array], alpha: float) -> Dimension:
     )
     if not (count := int(np.cumprod(real).sum())):
         return Dimension(1, "the least allowed, as split halves of the draws agree on none")
-    scree = _by_scree(variance[:count] / variance[:count].sum())
+    shares = np.append(variance, variance[-1]) / variance[:count].sum()
+    scree = _by_scree(shares[:count], abs(shares[count]))
     rule = "those on which split halves of the draws agree"
     return Dimension(
         scree.size,

@@ -77,7 +77,7 @@ class ManifoldDisplay(Summarized):
                     rule = "cross-validated" if fit.model.bandwidth is None else "as given"
                     notes.append(f"The local inverse map has bandwidth {widths} ({rule}).")
             except UndefinedError as error:
-                notes.append(f"There is no inverse map: {error}")
+                notes.append(f"The inverse map is undefined in places. {error}")
         notes += filter(None, [self._graph_note, *objects.notes])
         return Summary("Fréchet manifold learning", facts, tables, notes)
 
@@ -85,11 +85,15 @@ class ManifoldDisplay(Summarized):
         fit = self._fit
         names = fit._names[:5]
         ends = pd.concat([fit._along(name, _ENDS) for name in names], ignore_index=True)
-        described = fit.inverse_transform(ends).describe().iloc[:, :3]
-        described.insert(0, "score", ends.sum(axis=1), allow_duplicates=True)
+        modes = fit.inverse_transform(ends)
+        shown = {x: y for x, y in modes.describe().iloc[:, :3].items() if isinstance(x, str)}
+        if modes.space.flat and sum(np.ptp(values) > 0 for values in shown.values()) < 2:
+            contrasts = fit.model.objects.contrasts()
+            shown = {name: modes.coords @ weights for name, weights in contrasts.items()}
+        table = pd.DataFrame({"score": ends.sum(axis=1)} | shown)
         rows = pd.MultiIndex.from_product([names, ["1%", "99%"]], names=["component", "at"])
-        # What is zero up to rounding should read as zero.
-        return described.mask(described.abs() < 1e-12, 0.0).set_axis(rows)
+        rounding = 1e-12 * min(1, table["score"].max())
+        return table.mask(table.abs() < rounding, 0.0).set_axis(rows)
 
     def plot(
         self, components: Any = None, *, ax: Any = None, color_by: Any = None, **options: Any
