@@ -11,16 +11,21 @@ from .errors import UndefinedError
 _SCALE_FLOOR = 0.1
 
 
-def conformal_margins(residuals: Array, alpha: float, simultaneous: bool) -> Array:
-    """The half-width at each coordinate that a new residual stays within, at rate 1 - alpha."""
+def conformal_margins(
+    residuals: Array, alpha: float, simultaneous: bool, design_effect: float
+) -> Array:
+    """The half-width at each coordinate that a new residual stays within, at rate 1 - alpha.
+
+    ``design_effect`` dependent units count as one, and so does the new unit.
+    """
     check_fraction("alpha", alpha)
     n = len(residuals)
-    rank = math.ceil((1 - alpha) * (n + 1) - 1e-9)
-    if rank > n:
+    if (1 - alpha) * (n + 1) > n + 1e-9:
         raise UndefinedError(
             f"A {1 - alpha:.4g} band for a new unit needs {math.ceil(1 / alpha - 1 - 1e-9)} units, "
             f"and there are {n}. Pass obs=False for the band of the mean alone."
         )
+    rank = min(n, math.ceil((1 - alpha) * (n + design_effect) - 1e-9))
     sizes = np.abs(residuals)
     if not simultaneous or not sizes.any():
         return np.partition(sizes, rank - 1, axis=0)[rank - 1]

@@ -65,11 +65,12 @@ class Jackknife(Sandwich):
     """Leaves out each unit (HC3) or cluster.
 
     Its reference matches the mean and the variance that the estimated variance has under
-    independent errors of equal variance, so a rare level gets few degrees of freedom.
+    errors of equal variance with correlation ``within`` a cluster. So a rare level or a
+    dominant cluster gets few degrees of freedom.
     """
 
-    def __init__(self, fit: LeastSquares, codes: Array | None = None) -> None:
-        self._fit = fit
+    def __init__(self, fit: LeastSquares, codes: Array | None = None, within: float = 0.0) -> None:
+        self._fit, self._within = fit, within
         if codes is None:
             super().__init__(fit.hat / unit_slack(fit), len(fit.basis) - len(fit.hat))
             return
@@ -85,14 +86,28 @@ class Jackknife(Sandwich):
         fit, contrasts = self._fit, np.atleast_2d(contrasts)
         root = np.sqrt(fit.weights)
         loads, basis = contrasts @ self.hat / root, fit.basis * root[:, None]
-        # The estimate is a quadratic form in the errors, with matrix blocks(own) - shared shared'.
         own = np.stack([self._combine(row[:, None] * loads.T) for row in loads], axis=1)
         shared = np.stack([self._combine(row[:, None] * basis) for row in loads], axis=1)
-        stacked = shared.reshape(-1, shared.shape[-1])
-        trace = np.einsum("gjj->", own) - np.sum(stacked**2)
-        cross = np.sum(own * (shared @ shared.transpose(0, 2, 1)))
-        square = np.sum(own**2) - 2 * cross + np.sum((stacked.T @ stacked) ** 2)
-        return Reference(trace**2 / square, np.sqrt(trace / np.sum(contrasts**2)))
+        rho, totals, sums = self._within, self._combine(loads.T), self._combine(basis)
+        gram = (1 - rho) * np.eye(len(fit.hat)) + rho * sums.T @ sums
+        # The estimate is a weighted sum of chi-squares. The weights are the eigenvalues of
+        # blocks(own) + shared other' + other shared', which is never formed.
+        own = (1 - rho) * own + rho * totals[:, :, None] * totals[:, None]
+        other = shared @ gram / 2 - (1 - rho) * shared - rho * totals[:, :, None] * sums[:, None]
+        square = np.sum(own**2) + 4 * np.sum(own * (shared @ other.transpose(0, 2, 1)))
+        shared, other = (x.reshape(-1, len(gram)) for x in (shared, other))
+        mixed = shared.T @ other
+        square += 2 * np.sum(mixed * mixed.T + (shared.T @ shared) * (other.T @ other))
+        trace = np.einsum("gjj->", own) + 2 * np.trace(mixed)
+        return Reference(trace**2 / square, np.sqrt(trace / np.sum(contrasts @ gram * contrasts)))
+
+
+def cluster_correlation(residuals: Array, weights: Array, codes: Array) -> float:
+    """The correlation of two residuals of one cluster, kept within [0, 0.99]."""
+    total, sizes = np.einsum("ij,ij->j", residuals, residuals) @ weights, np.bincount(codes)
+    products = np.sum(cluster_sums(residuals, codes) ** 2 @ weights) - total
+    most = total / len(codes) * (sizes @ (sizes - 1))
+    return float(np.clip(products / (most or 1.0), 0, 0.99))
 
 
 def cosine_terms(n: int) -> int:

@@ -105,13 +105,16 @@ def bind(endog: Endog, exog: Any, missing: str = "raise") -> tuple[Endog, Design
     if isinstance(exog, Design):
         return endog, exog
     exog, table, notes = as_pandas(exog), None, list(endog.notes)
+    if isinstance(exog, pd.Index) and exog.equals(endog.index):
+        exog = exog.to_frame() if exog.name is not None else exog
     if isinstance(exog, Sample):
         raise TypeError("exog must hold numbers. For objects as predictors see ManifoldRegression.")
     names: list[Hashable]
     if isinstance(exog, pd.DataFrame | pd.Series | Mapping):
         table = matched_table(endog, _named_frame(exog), "exog", notes)
         keys = endog.index.names if endog.labelled else []
-        names = [name for name in table.columns if name not in keys]
+        # The units' keys are no covariates, unless there is nothing else.
+        names = [name for name in table.columns if name not in keys] or list(table.columns)
         matrix = _numbers(table, names)
     else:
         matrix = np.empty((len(endog), 0)) if exog is None else numeric_array(exog, "exog")

@@ -66,4 +66,4 @@ def rows(wanted):
 
 
 if __name__ == "__main__":
-    print_table(rows(options(__doc__, 1000)))
+    print_table(rows(options(__doc__, 2000)))

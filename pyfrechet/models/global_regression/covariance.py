@@ -48,8 +48,10 @@ class Covariance:
         named = (endog.index, "unit") if self.clusters is None else (self.clusters, "cluster")
         with naming_sole_support(*named, f"{self.kind} standard errors are"):
             if self.codes is not None:
-                build = sandwich.cr1_sandwich if self.kind == "CR1" else sandwich.Jackknife
-                return build(fit, self.codes)
+                if self.kind == "CR1":
+                    return sandwich.cr1_sandwich(fit, self.codes)
+                rho = sandwich.cluster_correlation(residuals, endog.coord_weights, self.codes)
+                return sandwich.Jackknife(fit, self.codes, rho)
             if self.kind == "HAC" and self.order is not None:
                 if self.lags is None:
                     rho = sandwich.autocorrelation(residuals, endog.coord_weights, self.order)

@@ -57,7 +57,7 @@ class Prediction:
             For distributions. "quantile" is the coordinates, in any flat space. The density
             band is for the smoothed density that ``predict(...).pdf`` gives.
         x : array, optional
-            The values for a CDF or a density; by default the central 90% of the predictions.
+            The values for a CDF or a density; by default the central 80% of the predictions.
         obs : bool
             Whether to add the conformal band for a new unit, ``obs_ci_lower`` and
             ``obs_ci_upper``. Densities have none.
@@ -73,7 +73,7 @@ class Prediction:
         if obs and kind != "density":
             with naming_sole_support(route.endog.index, "unit", "The band for a new unit is"):
                 residuals = route.held_out_residuals()[:, route.resolved]
-            margins = conformal_margins(residuals, alpha, simultaneous)
+            margins = conformal_margins(residuals, alpha, simultaneous, route.design_effect())
         names = _COLUMNS + ["obs_ci_lower", "obs_ci_upper"] * (margins is not None)
         inner = route.endog.coord_index[route.resolved]
 
@@ -85,7 +85,7 @@ class Prediction:
         if not isinstance(predicted, Distributions):
             raise TypeError(f"Only distributions have a {kind}; these are {predicted.noun}.")
         levels = inner.to_numpy()
-        ends = predicted.source.quantile(np.clip([0.05, 0.95], levels[0], levels[-1]))
+        ends = predicted.source.quantile(np.clip([0.1, 0.9], levels[0], levels[-1]))
         at = np.linspace(ends.min(), ends.max(), 101) if x is None else read_values(x, "x")
         inner = pd.Index(at, name=predicted.name or "value")
         if kind == "cdf":

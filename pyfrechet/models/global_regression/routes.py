@@ -147,6 +147,14 @@ class CoordinateRoute:
         typical = np.median(spread[spread > 0]) if spread.any() else 0.0
         return np.sqrt(2) * typical * self.endog.atoms()
 
+    def design_effect(self) -> float:
+        """How much the units' dependence adds to the variance of their mean."""
+        if self.covariance.kind not in ("cluster", "CR1", "HAC") or not self.residuals.any():
+            return 1.0
+        mean, weights = np.eye(len(self.fit.hat))[0], self.endog.coord_weights
+        se = self.standard_errors(mean, self.residuals) / self.sandwich.reference(mean).scale
+        return max(1.0, se**2 @ weights / (self.fit.weights**2 @ self.residuals**2 @ weights))
+
     def standard_errors(self, contrast: Array, residuals: Array) -> Array:
         return bands.standard_errors(self.sandwich.rows(contrast, residuals))
 
