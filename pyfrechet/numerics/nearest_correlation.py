@@ -6,7 +6,7 @@ import numpy as np
 
 from .arrays import Array
 from .newton import minimize
-from .symmetric import compose, diagonals, is_definite, unit_diagonal
+from .symmetric import compose, decompose, diagonals, is_definite, unit_diagonal
 
 _MAX_STEPS = 500
 
@@ -20,18 +20,12 @@ class Power:
     def forward(self, values: Array) -> Array:
         if not self.alpha:
             return np.log(np.maximum(values, 1e-300))
-        return _without_rounding(values) ** self.alpha / self.alpha
+        return values.clip(0) ** self.alpha / self.alpha
 
     def backward(self, values: Array) -> Array:
         if not self.alpha:
             return np.exp(values)
-        return (self.alpha * _without_rounding(values)) ** (1 / self.alpha)
-
-
-def _without_rounding(values: Array) -> Array:
-    """Zero for eigenvalues that are rounding error, which a root would magnify."""
-    noise = 2e-16 * values.shape[-1] * np.abs(values).max(axis=-1, keepdims=True)
-    return np.where(values > noise, values, 0.0)
+        return (self.alpha * values.clip(0)) ** (1 / self.alpha)
 
 
 def _slopes(x: Array, y: Array, derivative: Array) -> Array:
@@ -92,10 +86,10 @@ def nearest_power_correlation(targets: Array, power: Power) -> Array:
     size = targets.shape[-1]
 
     def settle(matrices: Array) -> tuple[Array, Array, Array]:
-        values, vectors = np.linalg.eigh(matrices)
+        values, vectors = decompose(matrices)
         values = power.backward(values if power.alpha else values - values[:, -1:])
         back = compose(values, vectors) + 1e-300 * np.eye(size)
-        values, vectors = np.linalg.eigh(unit_diagonal(back))
+        values, vectors = decompose(unit_diagonal(back))
         return compose(power.forward(values), vectors), values, vectors
 
     found, values, vectors = settle(targets)
@@ -138,7 +132,7 @@ def nearest_power_correlation(targets: Array, power: Power) -> Array:
         if not going.any():
             break
         last_move, last_descent = (move * better[:, None, None])[going], descent[going]
-        rows, rate, values, vectors = (x[going] for x in (rows, rate, values, vectors))
+        rows, rate, values, vectors = rows[going], rate[going], values[going], vectors[going]
     return found
 
 

@@ -134,7 +134,7 @@ def _search(points: Array, weights: Array, found: Array, nonnegative: bool) -> t
     values = weights @ (_angles(points, candidates)[0] ** 2).T
     best = candidates[np.argpartition(values, _STARTS, axis=1)[:, :_STARTS]]
     centres = np.concatenate([found[:, None], best], axis=1)
-    nudge = 1e-3 * _unit(generator.normal(size=size))
+    nudge = 1e-3 * _unit(generator.normal(size=(1, size)))
     starts = np.concatenate([centres + nudge, centres - nudge], axis=1).reshape(-1, size)
     repeated = np.repeat(weights, len(starts) // k, axis=0)
     ends, _ = _descend(

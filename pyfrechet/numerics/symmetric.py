@@ -50,8 +50,25 @@ def compose(values: Array, vectors: Array) -> Array:
     return (product + product.mT) / 2
 
 
-def map_eigenvalues(matrices: Array, function: Callable[[Array], Array]) -> Array:
+def decompose(matrices: Array) -> tuple[Array, Array]:
+    """Eigenvalues and eigenvectors, with 0 for rounding error, which a root would magnify.
+
+    A small eigenvalue is judged on the scale of the entries that it comes from, so the
+    variance of a variable in small units is kept.
+    """
     values, vectors = np.linalg.eigh(matrices)
+    sizes = np.abs(values)
+    if (near_zero := sizes.min(axis=-1) < 1e-8 * sizes.max(axis=-1)).any():
+        a, v = matrices[near_zero], vectors[near_zero]
+        refined = np.einsum("nij,nij->nj", v, a @ v)
+        scale = np.einsum("nij,nij->nj", np.abs(v), np.abs(a) @ np.abs(v))
+        noise = 1e-15 * a.shape[-1] * (scale + 1e-15 * sizes[near_zero].max(axis=1)[:, None])
+        values[near_zero] = np.where(np.abs(refined) > noise, refined, 0.0)
+    return values, vectors
+
+
+def map_eigenvalues(matrices: Array, function: Callable[[Array], Array]) -> Array:
+    values, vectors = decompose(matrices)
     return compose(function(values), vectors)
 
 
@@ -75,7 +92,7 @@ def is_definite(matrices: Array, margin: float = 0.0) -> Array:
     factors = np.array(matrices, float, order="C")
     diagonals(factors)[:] *= 1 - margin
     _factor(factors.reshape(-1, *factors.shape[-2:]), 0.0)
-    return (diagonals(factors) > 0).all(axis=-1)
+    return diagonals(factors).min(axis=-1) > 0
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")

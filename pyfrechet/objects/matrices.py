@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -15,8 +15,9 @@ from ..numerics.symmetric import diagonals, group_covariances, is_definite, unit
 from ..spaces.correlation import CorrelationMetric
 from ..spaces.covariance import CholeskyMetric, PowerMetric
 from .readers import Rows
-from .sample import Halves
+from .sample import Halves, Unbiased
 from .square import (
+    LABELS,
     TOLERANCE,
     SquareMatrices,
     read_entries,
@@ -27,14 +28,12 @@ from .square import (
 from .tables import (
     as_frame,
     as_pandas,
-    column,
-    key_names,
     numeric_array,
     numeric_column,
     refuse_units,
-    unit_codes,
     unit_index,
 )
+from .vectors import read_vectors
 
 _ALPHAS = {"frobenius": 1.0, "power": None, "log_euclidean": 0.0}
 # A correlation matrix with an eigenvalue below this is singular up to rounding.
@@ -108,8 +107,8 @@ class _Semidefinite(SquareMatrices):
         order, on which the Cholesky metrics depend. Other options are the constructor's.
         """
         table = as_frame(data)
-        values, names = numeric_column(table, value), options.pop("names", None)
-        sums, counts, index, names = read_entries(table, unit, [row, col], values, names)
+        values, labels = numeric_column(table, value), (options.pop(x, None) for x in LABELS)
+        sums, counts, index, names = read_entries(table, unit, [row, col], values, *labels)
         refuse_cells(counts > 1, index, names, "Entries are repeated")
         stack = np.where(counts > 0, sums, np.nan)
         stack = np.where(np.isnan(stack), stack.mT, stack)
@@ -126,19 +125,9 @@ class _Semidefinite(SquareMatrices):
         all but ``unit``); or a list or dict with a table or an m by q array for each unit.
         Incomplete vectors are dropped and counted. Other options are the constructor's.
         """
-        values, codes, index, names = _read_vectors(data, unit, columns, options.pop("index", None))
-        complete = ~np.isnan(values).any(axis=1)
-        order, offsets = ragged.group(
-            np.where(complete, codes, -1), len(index), np.arange(len(codes))
-        )
-        refuse_units(np.diff(offsets) < 2, index, "There are fewer than two complete vectors")
-        vectors = Rows(values[order], offsets)
-        infinite = ragged.row_sums(np.isinf(vectors.values).any(axis=1), offsets)
-        refuse_units(infinite > 0, index, "Vectors have infinite values")
-        stack = cls._of_covariances(group_covariances(vectors.values, offsets), index)
+        vectors, index, names, notes = read_vectors(data, unit, columns, options.pop("index", None))
+        stack = cls._of_covariances(group_covariances(vectors.values, vectors.offsets), index)
         sample = cls(stack, index=index, **({"names": names} | options))
-        lost = np.count_nonzero(~complete & (codes >= 0))
-        notes = (f"Incomplete vectors dropped: {lost}.",) * bool(lost)
         return sample._assign(index, _vectors=vectors, notes=notes)
 
     def with_metric(self, metric: str, *, alpha: float | None = None) -> Self:
@@ -159,6 +148,16 @@ class _Semidefinite(SquareMatrices):
             "rank": np.linalg.matrix_rank(scaled, 1e-10, hermitian=True),
         }
         return pd.DataFrame(table, self.index)
+
+    def contrasts(self) -> dict[str, Array]:
+        form = "" if self.space.metric == "Frobenius" else f" ({self.space.metric})"
+        return {label + form: x for label, x in super().contrasts().items()}
+
+    def unbiased(self, equal_sizes: bool = False) -> Unbiased:
+        if self.space.metric == "Frobenius":
+            return Unbiased(self.coords)
+        note = f"Effects are on the {self.space.metric} coordinates, not on the matrices' entries."
+        return Unbiased(self.coords, note)
 
     def like(self, points: Array, index: pd.Index | None = None) -> Self:
         sample = super().like(points, index)
@@ -191,39 +190,6 @@ class _Semidefinite(SquareMatrices):
             return None
         coords = self.space.to_coords(unit_diagonal(both) if correlations else both)
         return Halves(coords[::2], coords[1::2])
-
-
-def _read_vectors(
-    data: Any, unit: Any, columns: Any, index: Any
-) -> tuple[Array, Array, pd.Index, Any]:
-    """All the vectors, the position of each one's unit, the units and the variables' names."""
-    if unit is not None:
-        if index is not None:
-            raise TypeError("The units are labelled by unit=; select some with .loc.")
-        table = as_frame(data)
-        names = (
-            [x for x in table if x not in key_names(unit)]
-            if columns is None
-            else key_names(columns)
-        )
-        values = np.column_stack([numeric_array(column(table, x), f"Column {x!r}") for x in names])
-        return values, *unit_codes(table, unit, ~np.isnan(values).all(axis=1)), names
-    if isinstance(data := as_pandas(data), pd.DataFrame) or getattr(data, "ndim", 3) == 2:
-        raise ValueError(
-            "Name the column of the units' keys in unit=. For one vector a unit, see "
-            "Covariances.from_residuals."
-        )
-    if isinstance(data, Mapping):
-        data, index = list(data.values()), list(data) if index is None else index
-    tables = list(map(as_pandas, data))
-    names = getattr(next(iter(tables), None), "columns", None) if columns is None else columns
-    if names is not None and all(isinstance(x, pd.DataFrame) for x in tables):
-        tables = [pd.DataFrame({name: column(x, name) for name in names}) for x in tables]
-    parts = [numeric_array(x, "the vectors") for x in tables]
-    if len({x.shape[1:] for x in parts}) != 1 or parts[0].ndim != 2:
-        raise ValueError("Each unit needs an array with one row a vector, all of one width.")
-    codes = np.repeat(np.arange(len(parts)), [len(x) for x in parts])
-    return np.concatenate(parts), codes, unit_index(index, len(parts), data), names
 
 
 class Covariances(_Semidefinite):
@@ -271,7 +237,8 @@ class Covariances(_Semidefinite):
             unit_index(index, len(values), residuals),
             getattr(residuals, "columns", None),
         )
-        refuse_units(~np.isfinite(values).all(axis=1), index, "Residuals are missing or infinite")
+        finite = np.asarray(np.isfinite(values).all(axis=1))
+        refuse_units(~finite, index, "Residuals are missing or infinite")
         return cls(values[:, :, None] * values[:, None, :], index=index, names=names, name=name)
 
     def to_correlations(
@@ -314,6 +281,6 @@ class Correlations(_Semidefinite):
 
     @classmethod
     def _of_covariances(cls, covariances: Array, index: pd.Index) -> Array:
-        constant = (diagonals(covariances) <= 0).any(axis=1)
+        constant = diagonals(covariances).min(axis=1) <= 0
         refuse_units(constant, index, "A variable is constant, so it has no correlations")
         return unit_diagonal(covariances)

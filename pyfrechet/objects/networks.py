@@ -12,6 +12,7 @@ from ..numerics.arrays import Array, check_choice
 from ..numerics.symmetric import diagonals
 from ..spaces.network import AdjacencyMetric, LaplacianMetric, laplacians
 from .square import (
+    LABELS,
     TOLERANCE,
     SquareMatrices,
     read_entries,
@@ -19,7 +20,7 @@ from .square import (
     refuse_cells,
     symmetrized,
 )
-from .tables import as_frame, numeric_column, refuse_units
+from .tables import as_frame, column, numeric_column, refuse_units
 
 
 class Networks(SquareMatrices):
@@ -113,24 +114,26 @@ class Networks(SquareMatrices):
 
         Without ``weight``, an edge's weight is its number of rows, in either direction unless
         ``directed=True``. With it, an undirected edge has one row, or two that agree. Units and
-        nodes are sorted; ``names=`` orders the nodes, and may add some that have no edge.
-        Other options are the constructor's.
+        nodes are sorted; ``index=`` and ``names=`` give their order, and may add some that have
+        no edge. Other options are the constructor's.
         """
         table = as_frame(data)
         if weight is None:
-            values = np.where(table.notna().any(axis=1), 1.0, np.nan)
+            values = np.where(
+                column(table, source).notna() | column(table, target).notna(), 1.0, np.nan
+            )
         else:
             values = numeric_column(table, weight)
-        names = options.pop("names", None)
-        sums, counts, index, names = read_entries(table, unit, [source, target], values, names)
+        labels = (options.pop(x, None) for x in LABELS)
+        sums, counts, index, names = read_entries(table, unit, [source, target], values, *labels)
         refuse_cells(np.isnan(sums), index, names, f"Column {weight!r} is missing")
         refuse_cells(sums < 0, index, names, "Edge weights are negative")
         if weight is not None:
             refuse_cells(counts > 1, index, names, "Edges are repeated, and must be summed first")
         if not options.get("directed"):
             sums = sums + sums.mT if weight is None else np.where(counts > 0, sums, sums.mT)
-        name = None if weight is None else str(weight)
-        return cls(sums, index=index, names=names, **({"name": name} | options))
+        options.setdefault("name", None if weight is None else str(weight))
+        return cls(sums, index=index, names=names, **options)
 
     def adjacency(self) -> Array:
         """The n adjacency matrices, whatever the metric."""

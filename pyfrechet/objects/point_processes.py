@@ -13,7 +13,7 @@ from ..numerics.arrays import Array, check_choice
 from ..report.plots import MAX_CURVES, plot_curves
 from ..spaces.point_process import CountAndTiming
 from .distributions import Distributions
-from .matching import match_labels
+from .listed_units import listed_units
 from .readers import Reading, Rows, ragged_rows, read_levels
 from .sample import Halves, Sample
 from .sources import Draws, QuantileGrid
@@ -23,8 +23,6 @@ from .tables import (
     numbers_and_unit,
     numeric_array,
     refuse_units,
-    unit_codes,
-    unit_index,
 )
 
 if TYPE_CHECKING:
@@ -134,14 +132,10 @@ class PointProcesses(Sample):
         """
         table = as_frame(data)
         times, measure = numbers_and_unit(column(table, time), f"Column {time!r}")
-        codes, found = unit_codes(table, unit, ~np.isnan(times))
-        if index is not None:
-            index = unit_index(index, len(index))
-            codes = np.append(match_labels(found, index, "index"), -1)[codes]
-            found = index.set_names(found.names)
-        name = f"{time} ({measure})" if measure else str(time)
+        codes, found = listed_units(table, unit, ~np.isnan(times), index)
+        options.setdefault("name", f"{time} ({measure})" if measure else str(time))
         events = Rows(*ragged.group(codes, len(found), times))
-        return cls(events, window, index=found, **({"name": name} | options))
+        return cls(events, window, index=found, **options)
 
     @property
     def counts(self) -> pd.Series:

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from ..numerics.arrays import Array, check_choice, row_blocks, some
-from ..numerics.symmetric import triangle
 from ..report.frames import stacked_index
 from ..report.matrix_plots import plot_entries, plot_graphs, plot_heat_maps
 from ..report.plots import panels
 from ..report.summary import label_text
+from .listed_units import listed_units
 from .matching import supplies_labels
 from .sample import Sample
 from .tables import as_pandas, numeric_array, refuse_units, unit_codes, unit_index
@@ -21,8 +21,12 @@ from .tables import as_pandas, numeric_array, refuse_units, unit_codes, unit_ind
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from ..spaces.covariance import CholeskyMetric, PowerMetric
+    from ..spaces.network import AdjacencyMetric, LaplacianMetric
+
 # Relative to the entries' size. Single precision and six printed digits stay within it.
 TOLERANCE = 1e-5
+LABELS = "index", "names"
 _MAX_PANELS = 6
 
 
@@ -53,13 +57,13 @@ def read_matrices(matrices: Any, index: Any, names: Any) -> tuple[Array, pd.Inde
     names = pd.RangeIndex(size) if names is None else pd.Index(names, tupleize_cols=False)
     if len(names) != size or names.has_duplicates:
         raise ValueError(f"The matrices need {size} distinct names, not {some(names, 12)}.")
-    finite = np.isfinite(stack).all(axis=(1, 2))
+    finite = np.asarray(np.isfinite(stack).all(axis=(1, 2)))
     refuse_units(~finite, index, "Matrices have missing or infinite entries")
     return stack, index, names.rename(None)
 
 
 def _ndim(nested: Any) -> int:
-    return 1 + np.ndim(next(iter(nested), None))
+    return 1 + np.ndim(next(iter(nested), 0))
 
 
 def _aligned(parts: list[Any], index: pd.Index | None, names: Any) -> tuple[list[Array], Any]:
@@ -95,11 +99,11 @@ def symmetrized(stack: Array, scales: Array, index: pd.Index, advice: str = "") 
 
 
 def read_entries(
-    table: pd.DataFrame, unit: Any, ends: list[Hashable], values: Array, names: Any
+    table: pd.DataFrame, unit: Any, ends: list[Hashable], values: Array, index: Any, names: Any
 ) -> tuple[Array, Array, pd.Index, pd.Index]:
     """From a long table: each cell's sum and number of rows, the units and the rows' names."""
     used = ~np.isnan(values)
-    units, index = unit_codes(table, unit, used)
+    units, index = listed_units(table, unit, used, index)
     (rows, row_names), (columns, column_names) = (unit_codes(table, end, used) for end in ends)
     both = pd.DataFrame({ends[0]: row_names.astype(object).append(column_names.astype(object))})
     _, found = unit_codes(both, ends[0], np.ones(len(both), bool))
@@ -121,23 +125,25 @@ def refuse_cells(bad: Array, index: pd.Index, names: pd.Index, problem: str) -> 
     if bad.any():
         _, i, j = np.unravel_index(bad.argmax(), bad.shape)
         first = f"The first is ({label_text(names[i])}, {label_text(names[j])})."
-        refuse_units(bad.any(axis=(1, 2)), index, problem, first)
+        refuse_units(np.asarray(bad.any(axis=(1, 2))), index, problem, first)
 
 
 class SquareMatrices(Sample):
     """A sample of q by q matrices whose rows and columns share ``names``."""
 
-    coord_name = "entry"
     quantity: ClassVar[str]
     _kinds: ClassVar[tuple[str, ...]] = ("heatmap", "entries")
 
     names: pd.Index
+    space: PowerMetric | CholeskyMetric | AdjacencyMetric | LaplacianMetric
 
     @property
     def coord_index(self) -> pd.Index:
-        rows, columns = getattr(self.space, "entries", triangle(len(self.names)))
+        rows, columns = self.space.entries
         names = [label_text(name) for name in self.names]
-        return pd.Index([f"{names[i]}:{names[j]}" for i, j in zip(rows, columns)], name="entry")
+        return pd.Index(
+            [f"{names[i]}:{names[j]}" for i, j in zip(rows, columns)], name=self.coord_name
+        )
 
     def conform(self, other: Sample) -> Self:
         same = super().conform(other)
@@ -188,7 +194,7 @@ class SquareMatrices(Sample):
         check_choice("kind", kind, self._kinds)
         quantity, along = self.name or self.quantity, self._colors(color_by)
         if kind == "entries":
-            rows, columns = getattr(self.space, "entries", triangle(len(self.names)))
+            rows, columns = self.space.entries
             entries = pd.DataFrame(self._drawn()[:, rows, columns], columns=self.coord_index)
             return plot_entries(
                 entries.set_axis(self.index if along is None else along), ax, quantity

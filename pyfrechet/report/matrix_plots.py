@@ -63,13 +63,20 @@ def plot_graphs(
                 *start.T, *0.94 * step.T, color=shades, angles="xy", scale_units="xy", scale=1
             )
         else:
-            widths = 0.3 + 3 * scale.norm(weights)
+            widths = 0.3 + 3 * weights / adjacency.max(initial=1e-300)
             lines = list(np.stack([start, end], axis=1))
             ax.add_collection(collections.LineCollection(lines, colors=shades, linewidths=widths))
         ax.plot(*nodes.T, "o", color="0.2", markersize=4)
         for k in range(0, len(names), -(-len(names) // _MAX_NAMES)):
             side = "center" if abs(nodes[k, 0]) < 0.3 else "left" if nodes[k, 0] > 0 else "right"
-            ax.text(*1.1 * nodes[k], plain(names[k]), ha=side, va="center", size="x-small")
+            ax.text(
+                1.1 * nodes[k, 0],
+                1.1 * nodes[k, 1],
+                plain(names[k]),
+                ha=side,
+                va="center",
+                size="x-small",
+            )
         ax.set(xlim=(-1.35, 1.35), ylim=(-1.2, 1.2), aspect="equal")
         label_axes(ax, None, None, title).set_axis_off()
     axes[0].figure.colorbar(scale, ax=axes, label=plain(quantity))

@@ -106,7 +106,15 @@ def _draw_graticule(ax: Axes, view: Array, reach: float) -> None:
     for x in (lons + 180) % 360 - 180:
         marks.append((lat - np.sign(lat) * step / 2, x, f"{abs(x):g}°{'EW'[int(x < 0)]}"))
     for north, east, text in marks:
-        place = _flatten(from_latlon(north, east), view)
+        x, y = _flatten(from_latlon(north, east), view)
         ax.text(
-            *place, text, size="x-small", color="0.4", ha="center", clip_on=True, in_layout=False
+            x,
+            y,
+            text,
+            size="x-small",
+            color="0.4",
+            ha="center",
+            clip_on=True,
+            zorder=5,
+            in_layout=False,
         )

@@ -7,6 +7,7 @@ from ..numerics.nearest_correlation import Power
 from ..numerics.symmetric import (
     cholesky,
     compose,
+    decompose,
     diagonals,
     frobenius_weights,
     is_definite,
@@ -27,6 +28,7 @@ class PowerMetric(FlatSpace):
     def __init__(self, size: int, alpha: float = 1.0) -> None:
         self.size = size
         self.alpha = alpha
+        self.entries = triangle(size)
         self.allows_singular = alpha > 0
         self._power = Power(alpha)
 
@@ -41,7 +43,7 @@ class PowerMetric(FlatSpace):
     def to_coords(self, points: Array) -> Array:
         if self.alpha == 1:
             return pack(points)
-        values, vectors = np.linalg.eigh(points)
+        values, vectors = decompose(points)
         if not self.alpha and (graded := values[..., 0] < 1e-8 * values[..., -1]).any():
             # A factor's singular values keep the digits that small eigenvalues lose.
             vectors[graded], roots, _ = np.linalg.svd(cholesky(points[graded]))
@@ -79,7 +81,8 @@ class CholeskyMetric(FlatSpace):
         self.size = size
         self.log = log
         self.allows_singular = not log
-        self._diagonal = np.equal(*triangle(size))
+        self.entries = triangle(size)
+        self._diagonal = np.equal(*self.entries)
 
     @property
     def metric(self) -> str:

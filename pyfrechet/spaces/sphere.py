@@ -91,9 +91,13 @@ class Sphere(Space):
 
     def _pairwise(self, a: Array, b: Array | None) -> Array:
         out, other = all_distances(a, b, 1.0), a if b is None else b
-        for block in row_blocks(*out.shape):
+        for block in row_blocks(len(a), len(other), 1 << 16):
             chords = out[block]
-            i, j = np.nonzero(chords > 1.9999)  # the arc sine loses digits there
-            chords[:] = 2 * np.arcsin(np.minimum(chords / 2, 1.0))
+            # The arc sine loses digits near the antipode.
+            i, j = np.divmod(np.flatnonzero(chords > 1.9999), len(other))
+            chords[i, j] = 0.0
+            chords *= 0.5
+            np.arcsin(chords, out=chords)
+            chords *= 2
             chords[i, j] = angle(a[block][i], other[j])
         return out

@@ -170,7 +170,7 @@ def search(loss: LeaveOneOut, limits: Array, n_jobs: int | None) -> Search:
             "distinct values of the predictors, or bandwidth_range is too low. Give a bandwidth."
         )
     for step in (4, 2, 1, 0.5, 0.25) if len(low) > 1 else (0.5, 0.25):
-        previous = None
+        previous = np.full_like(at, np.nan)
         while not np.array_equal(at, previous):
             previous, at = at, best_of((at + step * np.vstack([axes, -axes])).clip(0, count))
     tried = np.array([[*place(x), *score] for x, score in sorted(scores.items())])

@@ -72,11 +72,7 @@ class LocalPrediction:
     """
 
     def __init__(self, smoother: Smoother, matrix: Array, predicted: Sample) -> None:
-        self._smoother, self._targets, self.predicted_mean = (
-            smoother,
-            smoother.scaled(matrix),
-            predicted,
-        )
+        self._smoother, self._matrix, self.predicted_mean = smoother, matrix, predicted
 
     def summary_frame(self, alpha: float = 0.05, simultaneous: bool = False) -> pd.DataFrame:
         """``mean``, ``mean_se``, ``mean_ci_lower`` and ``mean_ci_upper``, by row and coordinate.
@@ -93,16 +89,17 @@ class LocalPrediction:
                 f"With {len(sample):,} units, ask for bands at {most:,} rows or fewer."
             )
         used = sample.resolved()
-        values = sample.unbiased().coords[:, used]
+        values, targets = sample.unbiased().coords[:, used], self._smoother.scaled(self._matrix)
+        means = sample.flat_space.project(self._smoother.coords(self._matrix)[0])[:, used]
 
         def band(i: int) -> Array:
-            if (found := influence(self._smoother, self._targets[i], values)) is None:
+            if (found := influence(self._smoother, targets[i], values)) is None:
                 raise UndefinedError(
                     f"Too few units lie near row {label_text(predicted.index[i])} to estimate the "
                     "bias and the noise there, so it has no band. Use a wider bandwidth."
                 )
             centre, rows, df = found
-            mean, se = predicted.coords[i, used], standard_errors(rows)
+            mean, se = means[i], standard_errors(rows)
             margin = critical_value(rows, df, alpha, simultaneous, 0) * se
             edges = np.array([centre - margin, centre + margin])
             lower, upper = sample.flat_space.project_edges(edges, used)

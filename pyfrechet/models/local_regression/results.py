@@ -84,7 +84,7 @@ class LocalFrechetResults(Summarized):
         if not self.model.endog.space.flat:
             raise self.model.endog.not_flat()
         matrix, index = self._rows(exog)
-        return LocalPrediction(self._smoother, matrix, self._predict(matrix, index))
+        return LocalPrediction(self._smoother, matrix.copy(), self._predict(matrix, index))
 
     def weights(self, exog: Any = None) -> pd.DataFrame:
         """Each unit's weight (columns) in the fit at each row of ``exog``. Rows sum to 1."""

@@ -1,0 +1,63 @@
+"""Reading each unit's raw vectors."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..numerics import ragged
+from ..numerics.arrays import Array
+from .listed_units import listed_units
+from .readers import Rows
+from .tables import as_frame, as_pandas, column, key_names, numeric_array, refuse_units, unit_index
+
+
+def read_vectors(
+    data: Any, unit: Any, columns: Any, index: Any
+) -> tuple[Rows, pd.Index, Any, tuple[str, ...]]:
+    """The complete vectors by unit, the units, the variables' names, and what was dropped."""
+    values, codes, index, names = _stacked(data, unit, columns, index)
+    complete = ~np.isnan(values).any(axis=1)
+    order, offsets = ragged.group(np.where(complete, codes, -1), len(index), np.arange(len(codes)))
+    refuse_units(np.diff(offsets) < 2, index, "There are fewer than two complete vectors")
+    values = values[order]
+    infinite = np.logical_or.reduceat(np.isinf(values).any(axis=1), offsets[:-1])
+    refuse_units(infinite, index, "Vectors have infinite values")
+    lost = np.count_nonzero(~complete & (codes >= 0))
+    return (
+        Rows(values, offsets),
+        index,
+        names,
+        (f"Incomplete vectors dropped: {lost}.",) * bool(lost),
+    )
+
+
+def _stacked(data: Any, unit: Any, columns: Any, index: Any) -> tuple[Array, Array, pd.Index, Any]:
+    """All the vectors, the position of each one's unit, the units and the variables' names."""
+    names: Any
+    if unit is not None:
+        table = as_frame(data)
+        names = (
+            [x for x in table if x not in key_names(unit)]
+            if columns is None
+            else key_names(columns)
+        )
+        values = np.column_stack([numeric_array(column(table, x), f"Column {x!r}") for x in names])
+        return values, *listed_units(table, unit, ~np.isnan(values).all(axis=1), index), names
+    if isinstance(data := as_pandas(data), pd.DataFrame) or getattr(data, "ndim", 3) == 2:
+        raise ValueError(
+            "Name the column of the units' keys in unit=. For one vector a unit, see "
+            "Covariances.from_residuals."
+        )
+    if isinstance(data, Mapping):
+        data, index = list(data.values()), list(data) if index is None else index
+    tables = list(map(as_pandas, data))
+    names = getattr(next(iter(tables), None), "columns", None) if columns is None else columns
+    if names is not None and all(isinstance(x, pd.DataFrame) for x in tables):
+        tables = [pd.DataFrame({name: column(x, name) for name in names}) for x in tables]
+    parts = [numeric_array(x, "the vectors") for x in tables]
+    if len({x.shape[1:] for x in parts}) != 1 or parts[0].ndim != 2:
+        raise ValueError("Each unit needs an array with one row a vector, all of one width.")
+    codes = np.repeat(np.arange(len(parts)), [len(x) for x in parts])
+    return np.concatenate(parts), codes, unit_index(index, len(parts), data), names

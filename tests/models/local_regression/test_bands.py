@@ -1,0 +1,71 @@
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import pyfrechet as pf
+from tests.spaces.examples import CURVED, FLAT, example
+from tests.studies.harness import repeat
+from tests.studies.local_regression import SIGNALS, band_run
+
+from .test_fit import numbers
+
+
+def test_a_wide_window_gives_the_hc2_band_of_a_parabola():
+    import statsmodels.api as sm
+
+    rng = np.random.default_rng(0)
+    x = rng.random(30)
+    y = x + rng.normal(size=30) * x
+    fit = pf.LocalFrechet(numbers(y), x, kernel="rectangular", bandwidth=2).fit()
+    (band,) = fit.get_prediction([0.3]).summary_frame(alpha=0.1).to_numpy()
+    design = np.vander(x - 0.3, 3, increasing=True)
+    parabola, solve = sm.OLS(y, design).fit(cov_type="HC2"), np.linalg.pinv(design)
+    annihilator = np.eye(30) - design @ solve
+    spectrum = np.linalg.eigvalsh(annihilator * solve[0] ** 2 / np.diag(annihilator) @ annihilator)
+    margin = stats.t.ppf(0.95, spectrum.sum() ** 2 / np.sum(spectrum**2)) * parabola.bse[0]
+    edges = parabola.params[0] - margin, parabola.params[0] + margin
+    assert_allclose(band, [np.polyval(np.polyfit(x, y, 1), 0.3), parabola.bse[0], *edges])
+
+
+@pytest.mark.parametrize("name", FLAT)
+def test_bands_hold_their_estimates(name):
+    _, x, sample = example(name, 0, 40)
+    fit = pf.LocalFrechet(sample, pd.DataFrame({"x": x}), bandwidth=0.2).fit()
+    prediction = fit.get_prediction(pd.DataFrame({"x": [0.2, 0.7]}, ["u", "v"]))
+    frame, whole = prediction.summary_frame(), prediction.summary_frame(simultaneous=True)
+    assert list(frame) == ["mean", "mean_se", "mean_ci_lower", "mean_ci_upper"]
+    assert frame.index.names == ["row", sample.coord_name]
+    assert_allclose(frame.loc["v", "mean"], prediction.predicted_mean.coords[1], atol=1e-7)
+    nested = [
+        whole["mean_ci_lower"],
+        frame["mean_ci_lower"],
+        frame["mean"],
+        frame["mean_ci_upper"],
+        whole["mean_ci_upper"],
+    ]
+    assert (np.diff(nested, axis=0) >= -1e-12).all()
+    assert (whole["mean_ci_upper"] > frame["mean_ci_upper"]).any()
+
+
+@pytest.mark.parametrize("name", CURVED)
+def test_curved_spaces_say_why_they_have_no_band(name):
+    _, x, sample = example(name, 0, 10)
+    with pytest.raises(ValueError, match="no flat coordinates"):
+        pf.LocalFrechet(sample, x, bandwidth=0.3).fit().get_prediction([0.5])
+
+
+def test_a_window_without_spare_units_has_no_band():
+    x = np.arange(10.0)
+    fit = pf.LocalFrechet(numbers(np.sin(x)), x, kernel="epan", bandwidth=1.2).fit()
+    for at in 4, 4.5:
+        with pytest.raises(ValueError, match="Too few units lie near row 0"):
+            fit.get_prediction([at]).summary_frame()
+
+
+def test_coverage_with_a_chosen_bandwidth():
+    means = repeat("bands", partial(band_run, "distributions", SIGNALS["2 waves"], 120), 120).mean()
+    assert 0.92 < means[list(range(1, 10))].mean() < 0.98
