@@ -21,13 +21,19 @@ class Basis:
     """``size`` functions: B-splines on ``core``, and a constant on each stretch beyond it.
 
     Such a stretch holds next to no data. Its constant frees the warp within the core from
-    the fixed end point, so that a shift or a change of scale lies in the basis.
+    the fixed end point, so that a shift or a change of scale lies in the basis. The splines are
+    natural beside it, which steadies them where the data thin out.
+    The knots are evenly spaced along ``ruler``, which runs across the core.
     ``probes`` appends cosines that oscillate faster than the splines can.
     """
 
     size: int
-    core: tuple[float, float] = (0.0, 1.0)
+    ruler: tuple[float, ...] = (0.0, 1.0)
     probes: int = 0
+
+    @property
+    def core(self) -> tuple[float, float]:
+        return self.ruler[0], self.ruler[-1]
 
     @property
     def ends(self) -> tuple[int, int]:
@@ -41,10 +47,15 @@ class Basis:
     def _splines(self) -> tuple[Any, Any]:
         from scipy.interpolate import BSpline
 
-        count = self.n_splines
-        degree = min(3, count - 1)
-        knots = np.pad(np.linspace(*self.core, count - degree + 1), degree, "edge")
-        splines = BSpline(knots, np.eye(count), degree)
+        degree, (below, above) = min(3, self.size - 1), self.ends
+        marks = np.linspace(0, len(self.ruler) - 1, self.size - degree + 1)
+        knots = np.pad(np.interp(marks, np.arange(len(self.ruler)), self.ruler), degree, "edge")
+        mixes = np.eye(self.size)
+        for end, outer in ((0, 0),) * below + ((1, -1),) * above:
+            # The outermost spline is spent on making all the others straight at this end.
+            bends = BSpline(knots, np.eye(self.size), degree)(self.core[end], 2)
+            mixes[outer] = -bends / bends[outer]
+        splines = BSpline(knots, mixes[:, below : self.size - above], degree)
         return splines, splines.antiderivative()
 
     def _columns(self, below: Array, splines: Array, above: Array, probes: Array) -> Array:
@@ -88,9 +99,11 @@ class Basis:
         values = self.values(mesh.points)
         return (values.T * mesh.weights) @ values
 
-    def differences(self, order: int) -> Array:
-        """Maps coefficients to the ``order``-th differences of w across the core."""
-        return np.diff(self.values(np.linspace(*self.core, MIN_CELLS)), order, axis=0)
+    @property
+    def increments(self) -> Array:
+        """Maps coefficients to a vector whose squared length is ∫w′² across the core."""
+        t, step = np.linspace(*self.core, MIN_CELLS, retstep=True)
+        return np.diff(self.values(t), axis=0) / np.sqrt(step)
 
     @cached_property
     def _fine_mesh(self) -> Mesh:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import pairwise
 
 import numpy as np
+from numba import njit
 
 from ...numerics import ragged
 from ...numerics.arrays import Array, row_blocks
@@ -20,7 +21,9 @@ from .solver import Loss
 _MAX_CELLS = 2048
 _RAGGED_NODES = 257
 _MAX_SIZE = 1000
-BANDWIDTH = 0.9
+# Histograms of this many draws have too little noise to bias the Hellinger loss.
+_EXACT = 100_000
+BANDWIDTH = 1.3
 
 
 def shared_edges(source: Source) -> Array | None:
@@ -31,18 +34,31 @@ def shared_edges(source: Source) -> Array | None:
     return source.edges if np.array_equal(following, source.upper) else None
 
 
+def _through_edges(edges: Array, cdfs: Array) -> Curves:
+    """In a wide outer bin the tail goes on thinning out as it did in the bin before."""
+    for _ in range(2):  # the lower end, and then the upper end turned round
+        if len(edges) > 3 and (steps := (edges[1] - edges[0]) / (edges[2] - edges[1])) > 2.5:
+            inner = np.arange(min(int(steps - 0.5), 12), 0, -1)
+            ratios = (cdfs[:, 1:2] / np.maximum(cdfs[:, 2:3], 1e-300)).clip(0, 0.999)
+            tails = cdfs[:, 1:2] * (ratios**inner - ratios**steps) / (1 - ratios**steps)
+            edges = np.insert(edges, 1, edges[1] - inner * (edges[2] - edges[1]))
+            cdfs = np.column_stack([cdfs[:, :1], tails, cdfs[:, 1:]])
+        edges, cdfs = -edges[::-1], 1 - cdfs[:, ::-1]
+    return Curves.through(edges, cdfs)
+
+
 def smooth_cdfs(source: Bins | DensityGrid, scale: Scale) -> Curves:
     """Smooth distribution functions on the working scale that keep each bin's mass."""
     if isinstance(source, DensityGrid):
         densities = source.densities / scale.slope(source.grid)
         return Curves.integrating(scale.forward(source.grid), densities)
     if (edges := shared_edges(source)) is not None:
-        return Curves.through(scale.forward(edges), source.cdf(edges))
+        return _through_edges(scale.forward(edges), source.cdf(edges))
     nodes = np.linspace(*scale.forward(source.edges[[0, -1]]), _RAGGED_NODES)
     values = np.empty((len(source.offsets) - 1, len(nodes)))
     for i, (first, stop) in enumerate(pairwise(source.offsets)):
         edges = np.union1d(source.lower[first:stop], source.upper[first:stop])
-        own = Curves.through(scale.forward(edges), source.take(np.array([i])).cdf(edges))
+        own = _through_edges(scale.forward(edges), source.take(np.array([i])).cdf(edges))
         values[i] = own.at(nodes)[0, 0]
     return Curves.through(nodes, values)
 
@@ -53,9 +69,30 @@ def _sizes(source: Source, n: int) -> Array:
         return source.n_draws.astype(float)
     if isinstance(source, Atoms):
         return np.diff(source.offsets).astype(float)
-    if isinstance(source, Bins) and not (source.mass % 1).any():
-        return ragged.row_sums(source.mass, source.offsets)
+    if isinstance(source, Bins):
+        totals = ragged.row_sums(source.mass, source.offsets)
+        sizes = _counts_behind(source.mass, source.offsets) if (source.mass % 1).any() else totals
+        if np.median(sizes) < _EXACT:
+            return sizes
     return np.full(n, np.inf)
+
+
+@njit(cache=True, error_model="numpy")
+def _counts_behind(shares: Array, offsets: Array) -> Array:
+    """The least total count that gives each unit's shares, by Euclid's algorithm."""
+    sizes = np.empty(len(offsets) - 1)
+    for i in range(len(sizes)):
+        own = shares[offsets[i] : offsets[i + 1]]
+        size = 1.0
+        for share in own / own.sum():
+            large, small = 1.0, share * size % 1
+            while small > 0.5 / _EXACT:
+                large, small = small, large % small
+            size = np.rint(1 / large) * size
+            if size >= _EXACT:
+                break
+        sizes[i] = size if size < _EXACT else np.inf
+    return sizes
 
 
 def _points(source: Source) -> tuple[Array, Array, Array]:
@@ -107,6 +144,8 @@ def _cell_count(wanted: float) -> int:
 def _typical_spread(side: Side) -> float:
     """The median standard deviation within a unit; that between units if they are points."""
     spreads = side.quantiles.std(axis=1)
+    quartiles = (side.quantiles[:, 75] - side.quantiles[:, 24]) / 1.38
+    spreads = np.clip(quartiles, spreads / 2, spreads)
     spreads = spreads[spreads > 1e-12]
     return float(np.median(spreads) if len(spreads) else side.quantiles.std())
 

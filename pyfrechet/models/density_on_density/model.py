@@ -7,7 +7,6 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
 from ...inference.resampling import fixed_seed
 from ...numerics.arrays import Array, Seed, check_choice, check_count, some
@@ -16,10 +15,12 @@ from ...objects.distributions import Distributions
 from ...objects.matching import pair
 from ..design import bind
 from ..formula import bind_formula
+from ..global_regression.covariance import read_groups
 from .cells import choose_loss, n_distinct
+from .penalties import cross_validate
 from .results import DensityOnDensityResults
 from .scale import choose_scales
-from .tuning import Search, cross_validate, no_convergence
+from .search import Search, no_convergence
 from .warp import require_distributions
 
 MAX_BASIS = 40
@@ -167,4 +168,4 @@ class DensityOnDensity:
             )
         if not wanted:
             return None
-        return pd.factorize(self.design.per_unit(options["groups"], "groups"), sort=True)[0]
+        return read_groups(self.design, options["groups"])[0]

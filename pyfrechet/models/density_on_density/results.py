@@ -20,10 +20,10 @@ from ...objects.tables import as_pandas, numeric_array, refuse_units
 from ...report.summary import Summarized
 from . import display, uncertainty
 from .bands import Curve, band, w_curve, warp_curve
+from .penalties import shrink
 from .residuals import Residuals
 from .scale import pool
 from .solver import Solution
-from .tuning import shrink
 from .warp import Warp, act_by_unit, require_distributions
 
 if TYPE_CHECKING:
@@ -71,7 +71,8 @@ class DensityOnDensityResults(Summarized):
         self._scales = model.search.outcome.scale, model.search.predictor.scale
         self._params = solution.params
         if penalty == "shrink":
-            self._params = shrink(self._basis, self._params, self._influence.T @ self._influence)
+            self._check_replicated()
+            self._params = shrink(model.search, solution, clusters)
 
     # The warp.
 
@@ -190,7 +191,7 @@ class DensityOnDensityResults(Summarized):
     ) -> pd.DataFrame:
         """A confidence band for the "warp" or for "w": ``estimate``, ``se``, ``lower``, ``upper``.
 
-        ``omega`` defaults to 51 points across the central 97% of the outcomes' mass. The
+        ``omega`` defaults to 51 points across the central 95% of the outcomes' mass. The
         warp's band is increasing and inside the support. With ``against``, a second row of
         covariates, the band is for the curve at ``at`` minus the curve there.
         """
@@ -198,7 +199,7 @@ class DensityOnDensityResults(Summarized):
         return self._band(kind, omega, alpha, simultaneous, self._row(at), other)
 
     def _grid(self) -> Array:
-        return self._scales[0].backward(np.linspace(*self._pooled[[1, -2]], N_BAND_POINTS))
+        return self._scales[0].backward(np.linspace(*self._pooled[[2, -3]], N_BAND_POINTS))
 
     def _band(
         self, kind: str, omega: Any, alpha: float, simultaneous: bool, row: Array, other: Any = None

@@ -152,5 +152,5 @@ def _scales(pooled: Array, ranges: Array, scale: str) -> list[Scale]:
     if scale == "affine":
         return [Scale(low, high) for low, high in ranges.tolist()]
     shares = _shares(pooled, ranges)
-    centre, spread = float(np.median(shares)), _quartile_range(shares) / 2
+    centre, spread = float(np.median(shares)), _quartile_range(shares)
     return [Scale(a, b, a + centre * (b - a), spread * (b - a)) for a, b in ranges.tolist()]

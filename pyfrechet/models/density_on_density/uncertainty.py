@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...inference.errors import UndefinedError
+from ...inference.sandwich import cluster_sums
 from ...inference.scores import efficient_scores
 from ...numerics.arrays import Array, row_blocks
 from ...numerics.least_squares import LeastSquares
@@ -16,9 +17,7 @@ from .solver import Problem, Solution, solve
 def _cluster_sums(rows: Array, clusters: Array | None) -> Array:
     if clusters is None:
         return rows
-    sums = np.zeros((clusters.max() + 1, *rows.shape[1:]))
-    np.add.at(sums, clusters, rows)
-    return sums
+    return cluster_sums(rows.reshape(len(rows), -1), clusters).reshape(-1, *rows.shape[1:])
 
 
 def leverages(design: Array, clusters: Array | None) -> Array:

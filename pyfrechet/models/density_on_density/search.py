@@ -1,24 +1,21 @@
-"""The automatic choices: the start, the size of the basis and the penalty."""
+"""The automatic choices: the basis, its size and the start."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 from scipy import special
 
 from ...inference.scores import efficient_scores
 from ...numerics.arrays import Array
-from ...numerics.parallel import run_tasks
-from .basis import Basis
+from ...numerics.monotone import Curves
+from .basis import MIN_CELLS, Basis, Mesh
 from .cells import n_distinct
 from .scale import Side, pool
 from .solver import FEW_ROWS, ConvergenceError, Loss, Problem, Solution, match_quantiles, solve
 
 MAX_SPLINES = 12
-PENALTIES = (1e-4, 1e-3, 1e-2)
-N_FOLDS = 5
 PROBES = 2
 MISFIT_LEVEL = 0.05
 # A declared support that is empty for more than this share of its length gets an end term.
@@ -40,12 +37,17 @@ class Search:
         return Problem(self.loss, basis, self.design, self.rows, pilot, np.full(n, 1 / n), penalty)
 
     def basis(self, size: int, *, automatic: bool = False) -> Basis:
-        ends = pool(self.outcome.quantiles)[[0, -1]]
+        pooled = pool(self.outcome.quantiles)
         scale, support = self.outcome.scale, self.outcome.sample.support
-        free = np.not_equal(support, (scale.lower, scale.upper)) & (np.abs(ends - [0, 1]) > 0.05)
-        free |= automatic & (np.abs(ends - [0, 1]) > _EMPTY)
-        low, high = np.where(free, ends, [0.0, 1.0]).tolist()
-        return Basis(size, (low, high)) if size >= 4 + free.sum() else Basis(size)
+        ends = pooled[[0, -1]]
+        loose = np.not_equal(support, (scale.lower, scale.upper)) | (scale.spread is not None)
+        free = np.abs(ends - [0, 1]) > np.where(loose, 0.05, _EMPTY if automatic else 1)
+        if not free.any() or size < 4 + free.sum():
+            return Basis(size)
+        # Knots lie between even spacing and the quantiles, so that each has data near it.
+        even = np.linspace(*np.where(free, ends, [0.0, 1.0]), len(pooled))
+        even[1:-1] += (pooled - even)[1:-1] / 2
+        return Basis(size, tuple(even.tolist()))
 
     def start(self, basis: Basis) -> Array:
         """Match the pooled quantiles, within each group of units if there are a few."""
@@ -57,28 +59,59 @@ class Search:
         ]
         return self.design.T @ np.array(warps)[sets] / len(sets)
 
-    def solve(self, basis: Basis, start: Array | None = None, penalty: float = 0.0) -> Solution:
-        start = self.start(basis) if start is None else start
-        return solve(self.problem(basis, start[0], penalty), start)
+    def errors(self, problem: Problem, params: Array) -> Array:
+        """The Wasserstein error of each fitted outcome, on the working scale."""
+        nodes, errors = np.linspace(0, 1, MIN_CELLS + 1), np.empty(len(self.design))
+        mesh = Mesh(problem.basis, nodes)
+        for units, coefficients in problem.blocks(params):
+            values, x = mesh.values(coefficients), self.predictor.quantiles[units]
+            warps = Curves.through(nodes, values, np.gradient(values, nodes[1], axis=1))
+            fitted = warps.inverse(x.reshape(len(values), -1)).reshape(x.shape)
+            errors[units] = np.sqrt(((fitted - self.outcome.quantiles[units]) ** 2).mean(axis=1))
+        return errors
+
+    def is_worse(self, errors: Array, before: Array, margin: float) -> bool:
+        """Whether the errors have grown by over ``margin``, and by more than chance allows."""
+        growth = errors - before
+        chance = 2 * growth.std() / np.sqrt(len(growth))
+        return growth.mean() > max(
+            margin * before.mean(), chance, 1e-3 * self.outcome.quantiles.std()
+        )
+
+    def solve(self, basis: Basis, penalty: float = 0.0) -> Solution:
+        """A root of the estimating equation that fits far worse than its start is no solution."""
+        start = self.start(basis)
+        solution = solve(problem := self.problem(basis, start[0], penalty), start)
+        if solution.converged and not (self.loss.is_gradient or penalty):
+            errors = (self.errors(problem, x) for x in (solution.params, start))
+            return solution._replace(converged=not self.is_worse(*errors, margin=0.25))
+        return solution
 
     def select(self) -> Solution:
         """Grow the basis until finer functions would not help, and then by one step more.
 
         The extra step keeps the bias that the test has missed well below the standard error.
+        Where the model is wrong, a flexible warp can gain by squeezing the outcomes into lumps,
+        so growth also stops once the fitted quantiles get worse.
         """
-        limit = max(1, (min(n_distinct(self.outcome), n_distinct(self.predictor)) - 1) // 2)
+        limit = max(1, (min(n_distinct(self.outcome), n_distinct(self.predictor), 99) - 1) // 2)
         smallest = 4 + sum(self.basis(6, automatic=True).ends)
         for size in dict.fromkeys(int(min(size, limit)) for size in (smallest, 4, 2, 1)):
             if (best := self.solve(self.basis(size, automatic=True))).converged:
                 break
         else:
             raise no_convergence(best)
+        least = self.errors(best.problem, best.params)
         while (basis := best.problem.basis).size + 2 <= limit and basis.n_splines < MAX_SPLINES:
             enough = basis.size < smallest or misfit_pvalue(best) > MISFIT_LEVEL
             finer = replace(basis, size=basis.size + 2)
-            if not (attempt := self.solve(finer, finer.nearest(basis, best.params))).converged:
+            start = finer.nearest(basis, best.params)
+            attempt = solve(self.problem(finer, start[0]), start)
+            margin = 0.1 if basis.size <= smallest else 0.015
+            errors = self.errors(attempt.problem, attempt.params)
+            if not attempt.converged or self.is_worse(errors, least, margin):
                 break
-            best = attempt
+            best, least = attempt, min(least, errors, key=np.mean)
             if enough:
                 break
         return best
@@ -109,40 +142,3 @@ def misfit_pvalue(solution: Solution) -> float:
         return 1.0
     share = min(total @ np.linalg.pinv(scores.T @ scores) @ total / n, 1.0)
     return float(special.betainc((n - PROBES) / 2, PROBES / 2, 1 - share))
-
-
-def cross_validate(search: Search, basis: Basis, seed: int, n_jobs: int | None) -> float:
-    """The penalty with the least Hellinger loss on held-out units."""
-    if (n := len(search.design)) < N_FOLDS:
-        raise ValueError(f'penalty="cv" needs at least {N_FOLDS} units, not {n}.')
-    # Units are put in an order of their own first, so that the folds ignore the rows' order.
-    order = np.lexsort([side.quantiles.mean(axis=1) for side in (search.predictor, search.outcome)])
-    folds = np.empty(n, int)
-    folds[order] = np.random.default_rng(seed).permutation(n) % N_FOLDS
-    start = search.start(basis)
-    task = partial(_held_out_losses, search.problem(basis, start[0]), start)
-    losses = run_tasks(task, [folds == k for k in range(N_FOLDS)], n_jobs, "Cross-validation")
-    return PENALTIES[int(np.argmin(np.sum(losses, axis=0)))]
-
-
-def _held_out_losses(problem: Problem, start: Array, held_out: Array) -> list[float]:
-    losses = []
-    for penalty in PENALTIES:
-        fold = replace(problem, weights=~held_out / np.sum(~held_out), penalty=penalty)
-        solution = solve(fold, start, tolerance=1e-4)
-        losses.append(solution.terms.losses[held_out].sum() if solution.converged else np.inf)
-        start = solution.params if solution.converged else start
-    return losses
-
-
-def shrink(basis: Basis, params: Array, covariance: Array) -> Array:
-    """The posterior mean under priors that draw w towards a constant, of any strength."""
-    flat, estimates, evidence = params.ravel(), [], []
-    _, sizes, axes = np.linalg.svd(basis.differences(1), full_matrices=False)
-    rough = np.kron(np.eye(len(params)), (sizes[:, None] * axes)[sizes > 1e-9]) * 8
-    variances, axes = np.linalg.eigh(rough @ covariance @ rough.T)
-    rough = axes.T @ rough
-    totals = variances.clip(0) + np.logspace(-4, 4, 81)[:, None]
-    evidence = -(np.log(totals) + (rough @ flat) ** 2 / totals).sum(axis=1) / 2
-    pulls = (rough @ flat / totals)[np.argmax(evidence)]
-    return (flat - covariance @ rough.T @ pulls).reshape(params.shape)

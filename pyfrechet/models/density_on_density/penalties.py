@@ -1,0 +1,78 @@
+"""Penalised fits: the paper's cross-validated λ, and empirical Bayes shrinkage."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ...numerics.arrays import Array
+from ...numerics.parallel import run_tasks
+from .basis import Basis
+from .search import Search
+from .solver import Problem, Solution, solve
+from .uncertainty import influence
+
+PENALTIES = (1e-4, 1e-3, 1e-2)
+N_FOLDS = 5
+# The variances, per unit of length, of the Brownian motions that w may be a path of.
+_PRIOR_VARIANCES = np.logspace(-2, 6, 41)[:, None]
+
+
+def cross_validate(search: Search, basis: Basis, seed: int, n_jobs: int | None) -> float:
+    """The penalty with the least Hellinger loss on held-out units."""
+    if (n := len(search.design)) < N_FOLDS:
+        raise ValueError(f'penalty="cv" needs at least {N_FOLDS} units, not {n}.')
+    # Units are put in an order of their own first, so that the folds ignore the rows' order.
+    order = np.lexsort([side.quantiles.mean(axis=1) for side in (search.predictor, search.outcome)])
+    folds = np.empty(n, int)
+    folds[order] = np.random.default_rng(seed).permutation(n) % N_FOLDS
+    start = search.start(basis)
+    task = partial(_held_out_losses, search.problem(basis, start[0]), start)
+    losses = run_tasks(task, [folds == k for k in range(N_FOLDS)], n_jobs, "Cross-validation")
+    return PENALTIES[int(np.argmin(np.sum(losses, axis=0)))]
+
+
+def _held_out_losses(problem: Problem, start: Array, held_out: Array) -> list[float]:
+    losses = []
+    for penalty in PENALTIES:
+        fold = replace(problem, weights=~held_out / np.sum(~held_out), penalty=penalty)
+        solution = solve(fold, start, tolerance=1e-4)
+        losses.append(solution.terms.losses[held_out].sum() if solution.converged else np.inf)
+        start = solution.params if solution.converged else start
+    return losses
+
+
+def shrink(search: Search, solution: Solution, clusters: Array | None) -> Array:
+    """The posterior mean when w is a Brownian motion of unknown variance about a constant.
+
+    Where draws are sparse the unpenalised root can lie too far out to linearise at. So the
+    equation is linearised at a smooth warp, and then at the posterior mean until that settles.
+    """
+    problem, basis = solution.problem, solution.problem.basis
+    if not problem.loss.is_gradient and basis.size > 2:
+        smooth = replace(basis, size=4) if any(basis.ends) else Basis(2)
+        params = basis.nearest(smooth, search.start(smooth))
+        for _ in range(8):
+            terms = problem.terms(params)
+            _, score, jacobian = problem.totals(params, terms)
+            root = params - np.linalg.solve(jacobian, score).reshape(params.shape)
+            rows = influence(solution._replace(terms=terms), clusters)
+            params, previous = _posterior_mean(basis, root, rows), params
+            if (change := np.sum((params - previous) @ basis.metric * (params - previous))) > 1:
+                break
+            if change < 1e-4:
+                return params
+    return _posterior_mean(basis, solution.params, influence(solution, clusters))
+
+
+def _posterior_mean(basis: Basis, params: Array, influence_rows: Array) -> Array:
+    _, sizes, axes = np.linalg.svd(basis.increments, full_matrices=False)
+    rough = np.kron(np.eye(len(params)), (sizes[:, None] * axes)[sizes > 1e-9])
+    covariance, flat = influence_rows.T @ influence_rows, params.ravel()
+    variances, axes = np.linalg.eigh(rough @ covariance @ rough.T)
+    rough, totals = axes.T @ rough, variances.clip(0) + _PRIOR_VARIANCES
+    evidence = -(np.log(totals) + (rough @ flat) ** 2 / totals).sum(axis=1) / 2
+    pulls = np.average(rough @ flat / totals, axis=0, weights=np.exp(evidence - evidence.max()))
+    return (flat - covariance @ rough.T @ pulls).reshape(params.shape)

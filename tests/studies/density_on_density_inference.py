@@ -1,0 +1,93 @@
+"""Coverage of the bands and size of the tests of DensityOnDensity, with every default."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+import pyfrechet as pf
+from tests.studies.density_on_density_designs import INPUTS, Pairs, quadratic
+from tests.studies.harness import options, print_table, repeat
+
+N = 100
+
+
+def covered(fit, truth):
+    row = {}
+    for kind in ("warp", "w"):
+        for scope, simultaneous in (("pointwise", False), ("simultaneous", True)):
+            band = fit.conf_band(kind, simultaneous=simultaneous)
+            values = getattr(truth, kind)(band.index.to_numpy())
+            inside = (band["lower"].to_numpy() <= values) & (values <= band["upper"].to_numpy())
+            row[f"{kind}, {scope}"] = float(inside.all() if simultaneous else inside.mean())
+        row[f"{kind}, width"] = np.median(band["upper"] - band["lower"])
+    return row
+
+
+def coverage(warp, source, rng):
+    pairs = Pairs(rng, N, warp)
+    fit = pf.DensityOnDensity(*INPUTS[source](pairs)).fit()
+    return covered(fit, pairs.truth) | {"Basis": fit.n_basis}
+
+
+def recipe_coverage(m, paper, rng):
+    """The paper's estimate, with the sandwich of the same smoothed densities around it."""
+    pairs = Pairs(rng, N, paper=paper)
+    model = pf.DensityOnDensity(*(x.smooth() for x in pairs.draws(m)), n_basis=4)
+    band = model.fit().conf_band("warp", simultaneous=False)
+    omega = band.index.to_numpy()
+    gaps = np.abs(model.fit(penalty="cv").warp(omega) - pairs.truth.warp(omega))
+    return {"warp, pointwise": np.mean(gaps <= 1.96 * band["se"].to_numpy())}
+
+
+def clustered_coverage(source, rng):
+    """30 clusters of 4 units that share their predictor and their error, but not their draws."""
+    pairs, groups = Pairs(rng, 30), np.repeat(np.arange(30), 4)
+    pairs.f, pairs.g = pairs.f[groups], pairs.g[groups]
+    model = pf.DensityOnDensity(*INPUTS[source](pairs))
+    return covered(model.fit(cov_type="cluster", cov_kwds={"groups": groups}), pairs.truth)
+
+
+def rejections(source, effect, rng):
+    """Each test on data of its own. `effect` is added to c in the warp (1 - c) t + c t²."""
+    units = pd.DataFrame({"group": np.repeat(["a", "b"], [40, 60]), "x": rng.normal(size=N)})
+    g, f = INPUTS[source](Pairs(rng, N, quadratic(effect / 2)))
+    row = {"Identity": pf.DensityOnDensity(g, f).fit().test_identity().pvalue}
+    for name, term, shifts in (
+        ("Groups", "group", units.group == "b"),
+        ("Covariate", "x", units.x / 2),
+    ):
+        g, f = INPUTS[source](Pairs(rng, N, quadratic(0.5 + effect * shifts.to_numpy()[:, None])))
+        fit = pf.DensityOnDensity.from_formula(f"~ {term}", units, endog=g, exog=f).fit()
+        row[name] = fit.wald_test_terms()["pvalue"].iloc[0]
+    return {name: float(pvalue <= 0.05) for name, pvalue in row.items()}
+
+
+def main():
+    wanted = options(__doc__, runs=1000)
+
+    def table(title, run, cells, share=1):
+        """One row of means for each (labels, arguments); side tables take a share of the runs."""
+        rows = []
+        for labels, arguments in cells:
+            if wanted.only in (name := " ".join([title, *map(str, labels.values())])):
+                rows.append((labels, name, partial(run, *arguments)))
+        runs = int(wanted.runs * share)
+        print_table(
+            labels | repeat(name, call, runs, wanted.jobs).mean().to_dict()
+            for labels, name, call in rows
+        )
+
+    warps = ("convex", "S-shaped", "heavy-tailed")
+    table("bands", coverage, [({"Warp": a, "Input": b}, (a, b)) for a in warps for b in INPUTS])
+    table("size", rejections, [({"Input": x}, (x, 0.0)) for x in INPUTS])
+    table("power", rejections, [({"Input": x}, (x, 0.06)) for x in INPUTS], share=0.1)
+    table(
+        "clusters", clustered_coverage, [({"Input": x}, (x,)) for x in ("densities", "100 draws")]
+    )
+    cells = [({"Draws": m}, (m, True)) for m in (50, 100, 500)]
+    table("recipe", recipe_coverage, cells, share=0.2)
+
+
+if __name__ == "__main__":
+    main()
