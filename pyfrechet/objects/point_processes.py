@@ -15,7 +15,7 @@ from ..spaces.point_process import CountAndTiming
 from .distributions import Distributions
 from .listed_units import listed_units
 from .readers import Reading, Rows, ragged_rows, read_levels
-from .sample import Halves, Sample
+from .sample import Halves, Sample, Unbiased
 from .sources import Draws, QuantileGrid
 from .tables import (
     as_frame,
@@ -27,6 +27,8 @@ from .tables import (
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_REFERENCE_LEVELS = np.sin(np.linspace(0, np.pi / 2, 2001)) ** 2
 
 
 class PointProcesses(Sample):
@@ -43,10 +45,11 @@ class PointProcesses(Sample):
         When the units were observed.
     levels : int or array, default 100
         The probability levels at which the times' quantiles are kept.
-    method : {"window", "linear"}
-        "window" puts the k-th of N events at level k / (N + 1) and the window's ends at 0
-        and 1, which is unbiased for a constant intensity however few the events. "linear" is
-        :func:`numpy.quantile`'s default. Under both, no events means uniform times.
+    method : {"pooled", "linear"}
+        "pooled" puts the k-th of N events at level k / (N + 1), and follows the distribution
+        of all units' events between and beyond them. That keeps units with few events, or
+        none, from distorting the fit. "linear" is :func:`numpy.quantile`'s default, with
+        uniform times for a unit without events.
     count_scale : float, optional
         The difference in counts that weighs as much as a shift by the whole window. By
         default, the mean count. Predictions at a given bandwidth do not depend on it.
@@ -56,10 +59,10 @@ class PointProcesses(Sample):
     Examples
     --------
     >>> import pyfrechet as pf
-    >>> p = pf.PointProcesses([[2, 4, 6], [4], []], window=(0, 8))
-    >>> pf.frechet_mean(p).intensity([1, 4]).round(3)
-    time    1.0    4.0
-    0     0.167  0.167
+    >>> p = pf.PointProcesses([[2, 4, 6], []], window=(0, 8))
+    >>> pf.frechet_mean(p).intensity([1, 4]).round(4)
+    time     1.0     4.0
+    0     0.1875  0.1875
     """
 
     noun = "point processes"
@@ -69,6 +72,7 @@ class PointProcesses(Sample):
     window: tuple[float, float]
     method: str
     _events: Rows | None
+    _reference: tuple[Array, Array]
 
     def __init__(
         self,
@@ -76,12 +80,12 @@ class PointProcesses(Sample):
         window: Any,
         *,
         levels: Any = 100,
-        method: str = "window",
+        method: str = "pooled",
         count_scale: float | None = None,
         index: Any = None,
         name: str | None = None,
     ) -> None:
-        check_choice("method", method, ("window", "linear"))
+        check_choice("method", method, ("pooled", "linear"))
         ends = numeric_array(window, "window")
         if ends.shape != (2,) or not (np.isfinite(ends).all() and ends[0] < ends[1]):
             raise ValueError(f"window must be a finite (start, end), not {window!r}.")
@@ -111,15 +115,22 @@ class PointProcesses(Sample):
         space = CountAndTiming(read_levels(levels), window, scale)
         notes = (f"Missing event times dropped: {lost}.",) * bool(lost)
         self._assign(index, space=space, window=window, method=method, name=name, notes=notes)
+        # The quantiles of all events together, at levels that crowd towards 0 and 1.
+        pooled = np.concatenate([ends[:1], np.sort(times) if method == "pooled" else [], ends[1:]])
+        kept = np.unique(np.round(_REFERENCE_LEVELS * (len(pooled) - 1)).astype(int))
+        self._assign(index, _reference=(kept / kept[-1], pooled[kept]))
         self._assign(index, points=self._points(times, offsets), _events=Rows(times, offsets))
 
     def _points(self, times: Array, offsets: Array) -> Array:
-        counts = np.diff(offsets)
-        anchored = (counts == 0) | (self.method == "window")
+        counts, levels = np.diff(offsets), self.space.timing.levels
+        grid, reference = self._reference
+        # Coming from both sides puts a tied time in the middle of its levels.
+        ranks = np.interp(times, reference, grid) + np.interp(-times, -reference[::-1], grid[::-1])
+        anchored = (counts == 0) | (self.method == "pooled")
         at = np.column_stack([offsets[:-1], offsets[1:]])[anchored].ravel()
-        knots = np.insert(times, at, np.tile(self.window, anchored.sum()))
+        knots = np.insert(ranks / 2, at, np.tile([0, 1], anchored.sum()))
         draws = Draws(knots, ragged.offsets_of(counts + 2 * anchored), method="linear")
-        return np.column_stack([counts, draws.quantile(self.space.timing.levels)])
+        return np.column_stack([counts, np.interp(draws.quantile(levels), grid, reference)])
 
     @classmethod
     def from_long(
@@ -199,6 +210,12 @@ class PointProcesses(Sample):
         )
         both[:, :, 0] *= 2
         return Halves(*both)
+
+    def unbiased(self, equal_sizes: bool = False) -> Unbiased:
+        if self._events is None or np.median(self.points[:, 0]) >= 100:
+            return Unbiased(self.coords)
+        note = "Few events pull a unit's times towards the rest, which weakens effects on them."
+        return Unbiased(self.coords, note)
 
     def contrasts(self) -> dict[str, Array]:
         count = 1.0 * (np.arange(self.shape[1]) == 0)

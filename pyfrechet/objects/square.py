@@ -44,10 +44,10 @@ def read_matrices(matrices: Any, index: Any, names: Any) -> tuple[Array, pd.Inde
         index = matrices.index if index is None and matrices.labelled else index
         names = matrices.names if names is None else names
     if isinstance(matrices, list | tuple | pd.Series):
-        index = unit_index(index, len(matrices), matrices) if _ndim(matrices) != 2 else index
-        matrices, names = _aligned(
-            [*matrices] if _ndim(matrices) != 2 else [matrices], index, names
-        )
+        one_matrix = np.ndim(next(iter(matrices), 0)) == 1
+        matrices = [matrices] if one_matrix else matrices
+        index = unit_index(index, len(matrices), matrices)
+        matrices, names = _aligned(list(matrices), index, names)
     stack = numeric_array(matrices, "matrices")
     if stack.ndim != 3 or stack.shape[1] != stack.shape[2] or not stack.size:
         last = stack.ndim == 3 and stack.shape[0] == stack.shape[1]
@@ -62,26 +62,24 @@ def read_matrices(matrices: Any, index: Any, names: Any) -> tuple[Array, pd.Inde
     return stack, index, names.rename(None)
 
 
-def _ndim(nested: Any) -> int:
-    return 1 + np.ndim(next(iter(nested), 0))
-
-
-def _aligned(parts: list[Any], index: pd.Index | None, names: Any) -> tuple[list[Array], Any]:
+def _aligned(parts: list[Any], index: pd.Index, names: Any) -> tuple[list[Array], Any]:
     """Arrays of one size. DataFrames are put in the first one's order, by name."""
     arrays, order = [], None
     for i, part in enumerate(map(as_pandas, parts)):
-        unit = 0 if index is None else label_text(index[i])
         if isinstance(part, pd.DataFrame) and supplies_labels(part.columns):
             order = part.columns if order is None else order
             part = part if supplies_labels(part.index) else part.set_axis(part.columns[: len(part)])
             if odd := set(order) ^ set(part.index) or set(order) ^ set(part.columns):
+                unit = label_text(index[i])
                 raise ValueError(f"Row and column names differ in unit {unit}: {some(odd)}.")
             part = part.loc[order, order]
         dense = part.toarray() if hasattr(part, "toarray") else part
         arrays.append(numeric_array(dense, "matrices"))
         if arrays[-1].shape != arrays[0].shape:
-            shapes = f"{arrays[-1].shape}, and the first {arrays[0].shape}"
-            raise ValueError(f"The matrices differ in size: unit {unit} has shape {shapes}.")
+            shapes = f"shape {arrays[-1].shape}, and the first {arrays[0].shape}"
+            raise ValueError(
+                f"The matrices differ in size: unit {label_text(index[i])} has {shapes}."
+            )
     return arrays, order if names is None else names
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 # The centre and the two axes of each picture, so that a fit can be drawn over its data.
 _VIEWS: WeakKeyDictionary[Any, Array] = WeakKeyDictionary()
+_STEPS = np.append(np.outer(10.0 ** np.arange(-4, 1), [1, 2, 5]), [10, 20, 30])  # degrees
 
 
 def plot_directions(
@@ -44,10 +45,16 @@ def plot_directions(
         colors = colors if color_by is None else colors[start]
         width = 2 if tracks.max() < 5 else 0.8
         ax.add_collection(LineCollection(lines, colors=colors, linewidths=width, zorder=4))
-    pad = 0.08 * np.ptp(xy, axis=0).max() or 1.0
-    ax.update_datalim([xy.min(axis=0) - pad, xy.max(axis=0) + pad])
+    ax.update_datalim(_box(xy, 1.2))
     ax.autoscale_view()
     return ax
+
+
+def _box(xy: Array, margin: float) -> Array:
+    """Two corners of a box around the points that is not too thin."""
+    half = np.ptp(xy, axis=0) / 2
+    half = np.maximum(half, half.max() / 2 if half.max() > 1e-3 else 1.0)
+    return (xy.min(axis=0) + xy.max(axis=0)) / 2 + margin * np.array([-half, half])
 
 
 def _view(points: Array) -> Array:
@@ -78,21 +85,16 @@ def _draw_frame(ax: Axes, points: Array, view: Array) -> None:
         ax.plot(np.cos(turns), np.sin(turns), color="0.8", linewidth=0.8)
         label_axes(ax, "cosine", "sine")
     elif points.shape[1] == 3:
-        _draw_graticule(ax, view, np.degrees(angle(points, view[0]).max()))
+        _draw_graticule(ax, view, _box(_flatten(points, view), 1.1))
         label_axes(ax, "longitude", "latitude").set(xticks=[], yticks=[])
     else:
         label_axes(ax, *(f"principal direction {k} (degrees)" for k in (1, 2)))
 
 
-def _draw_graticule(ax: Axes, view: Array, reach: float) -> None:
+def _draw_graticule(ax: Axes, view: Array, box: Array) -> None:
     from matplotlib.collections import LineCollection
 
-    reach = reach if reach > 1e-3 else 1.0
-    step = min(
-        x
-        for x in [*np.outer(10.0 ** np.arange(-4, 2), [1, 2, 5]).flat[:-1], 30]
-        if x >= min(reach / 3, 30)
-    )
+    step = _STEPS[np.searchsorted(_STEPS[:-1], np.ptp(box, axis=0).max() / 8)]
     lat, lon = to_latlon(view[0])
     around = step * np.arange(-18, 19)
     lats, lons = (step * np.round(x / step) + around for x in (lat, lon))
@@ -107,14 +109,5 @@ def _draw_graticule(ax: Axes, view: Array, reach: float) -> None:
         marks.append((lat - np.sign(lat) * step / 2, x, f"{abs(x):g}°{'EW'[int(x < 0)]}"))
     for north, east, text in marks:
         x, y = _flatten(from_latlon(north, east), view)
-        ax.text(
-            x,
-            y,
-            text,
-            size="x-small",
-            color="0.4",
-            ha="center",
-            clip_on=True,
-            zorder=5,
-            in_layout=False,
-        )
+        if ((box[0] <= [x, y]) & (box[1] >= [x, y])).all():
+            ax.text(x, y, text, size="x-small", color="0.4", ha="center", clip_on=True, zorder=5)

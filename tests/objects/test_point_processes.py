@@ -23,10 +23,21 @@ def test_regression_recovers_the_intensity():
 def test_a_constant_intensity_is_unbiased_with_few_events():
     rng = np.random.default_rng(0)
     sample = pf.PointProcesses([rng.uniform(0, 4, n) for n in rng.poisson(2, 5000)], (0, 4))
-    assert_allclose(pf.frechet_mean(sample).intensity(), 0.5, rtol=0.06)
+    quantiles = pf.frechet_mean(sample).timing.quantile()
+    # The median of 10,000 events has a standard error of 0.02.
+    assert_allclose(quantiles.iloc[0], 4 * quantiles.columns, atol=0.06)
     first, second = sample.halves(rng)
     assert_allclose(first[:, 0] + second[:, 0], 2 * sample.counts)
     assert abs(np.corrcoef(first[:, 0], second[:, 0])[0, 1]) < 0.05
+
+
+def test_a_peaked_intensity_is_recovered_from_few_events():
+    rng = np.random.default_rng(0)
+    x = rng.random(4000)
+    sample = pf.PointProcesses([rng.normal(12, 1, n) for n in rng.poisson(2 + 8 * x)], (0, 24))
+    timing = pf.GlobalFrechet(sample, x).fit().predict([0.1, 0.9]).timing
+    levels = [0.025, 0.25, 0.5, 0.975]
+    assert_allclose(timing.quantile(levels), [stats.norm.ppf(levels, 12)] * 2, atol=0.25)
 
 
 def test_intensities_integrate_to_the_counts():

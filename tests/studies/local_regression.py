@@ -13,7 +13,7 @@ from pyfrechet.spaces import sphere
 from .harness import options, print_table, repeat
 
 LEVELS = midpoints(20)
-FIXED = np.geomspace(0.006, 3, 36)
+FIXED = np.geomspace(0.003, 3, 40)
 SIGNALS = {
     "line": lambda x: x,
     "arch": lambda x: np.sin(np.pi * x),
@@ -52,7 +52,7 @@ def directions(signal, noise):
 OBJECTS = {"distributions": normals, "covariances": covariances, "directions": directions}
 
 
-def bandwidth_run(make, design, signal, n, rng, fixed=FIXED):
+def bandwidth_run(make, design, signal, n, rng, fixed=FIXED, kernel="gaussian"):
     """Mean squared distances to the truth over the central 96% of the predictor."""
     x = design(rng, n)
     objects = make(signal(x), 0.3 * rng.normal(size=(n, 3)))
@@ -64,11 +64,11 @@ def bandwidth_run(make, design, signal, n, rng, fixed=FIXED):
 
     def error_at(bandwidth):
         try:
-            return error(pf.LocalFrechet(objects, x, bandwidth=bandwidth).fit())
+            return error(pf.LocalFrechet(objects, x, kernel=kernel, bandwidth=bandwidth).fit())
         except ValueError:
             return np.inf
 
-    fit = pf.LocalFrechet(objects, x).fit()
+    fit = pf.LocalFrechet(objects, x, kernel=kernel).fit()
     plain = error_at(fit.cross_validation["loss"].idxmin())
     return {"chosen": error(fit), "plain": plain} | {h: error_at(h) for h in fixed}
 
@@ -76,20 +76,20 @@ def bandwidth_run(make, design, signal, n, rng, fixed=FIXED):
 def bandwidth_rows(wanted):
     cells = [("distributions", d, n) for d in DESIGNS for n in (50, 200)]
     cells += [("covariances", "uniform", 100), ("directions", "uniform", 100)]
-    for kind, design, n in cells:
-        if wanted.only not in f"bandwidth {kind} {design} {n}":
+    cells = [(*cell, "gaussian") for cell in [*cells, ("distributions", "uniform", 10_000)]]
+    for kind, design, n, kernel in [*cells, ("distributions", "uniform", 200, "epanechnikov")]:
+        runs = wanted.runs // (5 if n < 1000 else 40)
+        if wanted.only not in f"bandwidth {kind} {design} {n} {kernel}":
             continue
         chosen, plain = {}, []
         for name, signal in SIGNALS.items():
-            run = partial(bandwidth_run, OBJECTS[kind], DESIGNS[design], signal, n)
-            errors = repeat(
-                f"{kind} {design} {n} {name}", run, wanted.runs // 5, wanted.jobs
-            ).mean()
+            run = partial(bandwidth_run, OBJECTS[kind], DESIGNS[design], signal, n, kernel=kernel)
+            errors = repeat(f"{kind} {design} {n} {name}", run, runs, wanted.jobs).mean()
             best = errors.iloc[2:].min()
             chosen[name] = errors["chosen"] / best
             plain.append(errors["plain"] / best)
         chosen |= {"Average": np.mean([*chosen.values()]), "Plain loss": np.mean(plain)}
-        row = {"Objects": kind, "Predictor": design, "n": n}
+        row = {"Objects": kind, "Predictor": design, "n": n, "Kernel": kernel}
         yield row | {name: f"{ratio:.2f}" for name, ratio in chosen.items()}
 
 

@@ -92,6 +92,8 @@ def _plot_feature(
     step = -(-len(values) // _MAX_DOTS)
     ax.plot(model.design.matrix[::step, j], values[::step], ".", color="0.6", markersize=3)
     ax.plot(rows[:, j], curve, color="C0")
-    ax.set_ylim(ax.get_ylim())  # a band that flares where units are few must not set the scale
+    low, high = ax.get_ylim()
     ax.fill_between(rows[:, j], *edges.T, color="C0", alpha=0.2, linewidth=0)
+    # A band that flares where units are few must not flatten the rest.
+    ax.set_ylim(np.clip(ax.get_ylim(), 2 * low - high, 2 * high - low).tolist())
     label_axes(ax, model.exog_names[j], label, f"Pointwise {100 * (1 - alpha):g}% band")

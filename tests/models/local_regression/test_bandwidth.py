@@ -98,7 +98,7 @@ def test_choice_is_nearly_as_good_as_the_best_fixed_bandwidth():
     ratios = []
     for name in "arch", "2 waves", "bump":
         run = partial(
-            bandwidth_run, normals, DESIGNS["uniform"], SIGNALS[name], 100, fixed=FIXED[7:22]
+            bandwidth_run, normals, DESIGNS["uniform"], SIGNALS[name], 100, fixed=FIXED[11:26]
         )
         errors = repeat(name, run, 25).mean()
         ratios.append(errors["chosen"] / errors.iloc[2:].min())
