@@ -23,10 +23,11 @@ def local_weights(
     counts: Array | None = None,
     left_out: Array | None = None,
 ) -> tuple[Array, Array]:
-    """Each source's weight in the fit at each target, and whether that fit is defined.
+    """Each source's weight in the fit at each target, and the fit's gain.
 
-    Both arrays are in bandwidths. A source may stand for ``counts`` units, each of which has
-    the weight returned. ``left_out`` is, for each target, a source to ignore.
+    The gain is the sum of the weights' sizes: 1 for an average, and infinite where the window
+    does not determine a fit. Both arrays are in bandwidths. A source may stand for ``counts``
+    units, each with the weight returned. ``left_out`` is, for each target, a source to ignore.
     """
     weights = kernel_weights(sources, targets, kernel)
     if left_out is not None:
@@ -43,7 +44,7 @@ def _tilt(weights: Array, sources: Array, targets: Array, counts: Array) -> Arra
     relation, as at a tie. Otherwise the window does not determine the fit.
     """
     p, n = sources.shape
-    defined = np.ones(len(targets), np.bool_)
+    gains = np.full(len(targets), np.inf)
     basis, mass, tilt = np.ones((p + 1, n)), np.empty(n), np.empty(n)
     at, norm = np.ones(p + 1), np.empty(p + 1)
     for t in range(len(targets)):
@@ -54,9 +55,8 @@ def _tilt(weights: Array, sources: Array, targets: Array, counts: Array) -> Arra
             total += mass[i]
             gross += abs(mass[i])
         if abs(total) <= 1e-12 * gross + 1e-250:
-            defined[t] = False
             continue
-        norm[0], heaviest = total, 0
+        norm[0], heaviest, determined = total, 0, True
         # Measuring from a heavy source keeps the digits of weights that are far smaller.
         while abs(mass[heaviest]) * n < gross / 2:
             heaviest += 1
@@ -85,15 +85,14 @@ def _tilt(weights: Array, sources: Array, targets: Array, counts: Array) -> Arra
                 for i in range(n):
                     tilt[i] += slope * column[i]
             elif abs(at[j]) > 1e-7:
-                defined[t] = False
+                determined = False
         total = gross = 0.0
         for i in range(n):
             row[i] *= tilt[i]
             total += row[i] * counts[i]
             gross += abs(row[i] * counts[i])
-        # A fit this sensitive to its data rests on rounding error.
-        if gross > 1e7 or abs(total - 1) > 1e-6:
-            defined[t] = False
-        else:
+        # A fit with a greater gain rests on rounding error.
+        if determined and gross <= 1e7 and abs(total - 1) <= 1e-6:
+            gains[t] = gross
             row /= total
-    return defined
+    return gains

@@ -27,23 +27,23 @@ class PanelTree:
         self._proxies: dict[tuple[int, int], Panel] = {}
 
     def fit(self, targets: Array) -> tuple[Array, Array]:
-        """The fits at increasing ``targets``, and whether each is defined."""
+        """The fits at increasing ``targets``, and their gains."""
         sums = self._sources[2]
-        fits, defined = np.zeros((len(targets), sums.shape[1])), np.zeros(len(targets), bool)
+        fits, gains = np.zeros((len(targets), sums.shape[1])), np.full(len(targets), np.inf)
         for rows in row_blocks(len(targets), 1, 2 * _LEAF):
-            self._fit(targets, rows.start, rows.stop, fits, defined)
-        return fits, defined
+            self._fit(targets, rows.start, rows.stop, fits, gains)
+        return fits, gains
 
-    def _fit(self, targets: Array, first: int, last: int, fits: Array, defined: Array) -> None:
+    def _fit(self, targets: Array, first: int, last: int, fits: Array, gains: Array) -> None:
         at = targets[first:last]
         panels = self._panels(0, len(self._sources[0]), at[0], at[-1])
         if len(at) > 1 and sum(len(panel[0]) for panel in panels) > 32 * _LEAF:
             # The windows' edges sweep over many sources, and fewer targets narrow the sweep.
-            self._fit(targets, first, (first + last) // 2, fits, defined)
-            self._fit(targets, (first + last) // 2, last, fits, defined)
+            self._fit(targets, first, (first + last) // 2, fits, gains)
+            self._fit(targets, (first + last) // 2, last, fits, gains)
         elif panels:
             x, counts, sums = map(np.concatenate, zip(*panels))
-            weights, defined[first:last] = local_weights(
+            weights, gains[first:last] = local_weights(
                 x[:, None], at[:, None], self._kernel, counts
             )
             fits[first:last] = weights @ sums

@@ -1,5 +1,6 @@
 """LocalFrechet: the chosen bandwidth against the best fixed one, and the coverage of bands."""
 
+import warnings
 from functools import partial
 
 import numpy as np
@@ -142,6 +143,7 @@ def band_rows(wanted):
 
 
 if __name__ == "__main__":
+    warnings.filterwarnings("ignore", "The fit at")  # the narrowest fixed bandwidths are unstable
     wanted = options(__doc__, 1000)
     print_table(bandwidth_rows(wanted))
     print_table(band_rows(wanted))

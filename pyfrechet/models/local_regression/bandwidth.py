@@ -76,9 +76,9 @@ class LeaveOneOut:
         for block in row_blocks(len(self.scored), max(len(x), self.points[0].size), 1 << 20):
             own = self.scored[block]
             left_out = None if self.pooled else own
-            weights, defined = local_weights(x, x[own], self.kernel, self.counts, left_out)
+            weights, gains = local_weights(x, x[own], self.kernel, self.counts, left_out)
             others = 1 - weights[np.arange(len(own)), own]
-            if not defined.all() or np.abs(others).min() < 1e-7:
+            if np.isinf(gains).any() or np.abs(others).min() < 1e-7:
                 return Score(np.inf, np.inf)
             shares = weights * self.counts if self.pooled else weights
             with warnings.catch_warnings(action="ignore", category=NonUniqueMeanWarning):
@@ -105,12 +105,8 @@ class LeaveOneOut:
             if self.x.shape[1] == 1 and len(values := np.unique(self.x / self.scale)) > 2:
                 least = max(least, np.max(values[2:] - values[:-2]) / 2)
             least *= 1.05
-        return np.array(
-            [
-                least * self.scale,
-                np.maximum(_WIDEST * np.ptp(self.x, axis=0), 2 * least * self.scale),
-            ]
-        )
+        lower = least * self.scale
+        return np.array([lower, np.maximum(_WIDEST * np.ptp(self.x, axis=0), 2 * lower)])
 
 
 def _cells(x: Array, members: Array, splits: int) -> list[Array]:

@@ -13,6 +13,7 @@ from ...numerics.arrays import Array, check_fraction, some
 from ...report.plots import label_axes, panels
 from ...report.summary import Summary
 from .prediction import influence
+from .smoother import STABLE_GAIN
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -67,7 +68,7 @@ def plot_fit(results: LocalFrechetResults, ax: Any, alpha: float) -> list[Axes]:
         rows[:, j] = np.linspace(matrix[:, j].min(), matrix[:, j].max(), _GRID)
         if len(np.unique(matrix[:, j])) == 2:
             rows = rows[[0, -1]]
-        rows = rows[smoother.weights(rows)[1]]
+        rows = rows[smoother.weights(rows)[1] <= STABLE_GAIN]
         if not len(rows):
             raise UndefinedError(f"Every window along {name!r} is empty. Use a wider bandwidth.")
         fits = results._predict(rows, None)

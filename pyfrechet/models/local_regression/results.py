@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +18,7 @@ from ..descriptive import frechet_variance, squared_distances
 from . import display
 from .bandwidth import LeaveOneOut, Search
 from .prediction import LocalPrediction
-from .smoother import Smoother
+from .smoother import STABLE_GAIN, Smoother
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -54,20 +55,28 @@ class LocalFrechetResults(Summarized):
         design = self.model.design
         return (design.matrix, self.model.endog.index) if exog is None else design.new_rows(exog)
 
-    def _refuse_empty(self, defined: Array, matrix: Array) -> None:
-        if not defined.all():
-            names = ", ".join(self.model.exog_names)
-            places = some((tuple(x) if len(x) > 1 else x[0] for x in matrix[~defined].tolist()), 3)
+    def _check(self, gains: Array, matrix: Array) -> None:
+        def where(bad: Array) -> str:
+            places = some((tuple(x) if len(x) > 1 else x[0] for x in matrix[bad].tolist()), 3)
+            return f"{', '.join(self.model.exog_names)} = {places}"
+
+        advice = "Use a wider bandwidth, or predict nearer the data."
+        if (empty := np.isinf(gains)).any():
             widths = ", ".join(f"{h:.4g}" for h in self._smoother.bandwidth)
             raise UndefinedError(
-                f"The window is empty at {names} = {places}: too few distinct units lie within "
-                f"reach of the bandwidth {widths} to fit "
-                "a line. Use a wider bandwidth, or predict nearer the data."
+                f"The window is empty at {where(empty)}: too few distinct units lie within reach "
+                f"of the bandwidth {widths} to fit a line. {advice}"
+            )
+        if (unstable := gains > STABLE_GAIN).any():
+            warnings.warn(
+                f"The fit at {where(unstable)} extrapolates far from a few units: the sizes of "
+                f"its weights add up to {gains.max():.0f}. {advice}",
+                stacklevel=4,
             )
 
     def _predict(self, matrix: Array, index: pd.Index | None) -> Sample:
-        points, defined = self._smoother.points(matrix)
-        self._refuse_empty(defined, matrix)
+        points, gains = self._smoother.points(matrix)
+        self._check(gains, matrix)
         return self.model.endog.like(points, index)
 
     def predict(self, exog: Any = None) -> Sample:
@@ -91,16 +100,16 @@ class LocalFrechetResults(Summarized):
         matrix, index = self._rows(exog)
         if len(matrix) * self.nobs > MAX_PAIRS:
             raise ValueError(f"Ask for the weights of at most {MAX_PAIRS // self.nobs:,} rows.")
-        weights, defined = self._smoother.weights(matrix)
-        self._refuse_empty(defined, matrix)
+        weights, gains = self._smoother.weights(matrix)
+        self._check(gains, matrix)
         return pd.DataFrame(weights, index, self.model.endog.index, copy=False)
 
     @property
     def resid(self) -> pd.DataFrame:
         """In a flat space, each unit's coordinates less their fit before the projection."""
         endog, matrix = self.model.endog, self.model.design.matrix
-        fits, defined = self._smoother.coords(matrix)
-        self._refuse_empty(defined, matrix)
+        fits, gains = self._smoother.coords(matrix)
+        self._check(gains, matrix)
         return pd.DataFrame(endog.coords - fits, endog.index, endog.coord_index, copy=False)
 
     @cached_property

@@ -15,6 +15,8 @@ from ...objects.sample import Sample
 from ...spaces.base import FlatSpace, Space
 
 MAX_PAIRS = 1_000_000_000
+# A fit with a greater gain magnifies the noise of a few units.
+STABLE_GAIN = 20
 _BLOCK = 1 << 21
 # Below this many pairs of a target and a unit, direct sums are as quick as the tree.
 _TREE_PAIRS = 10_000_000
@@ -73,28 +75,28 @@ class Smoother:
         return distinct_rows(self.sources)
 
     def weights(self, matrix: Array) -> tuple[Array, Array]:
-        """Each unit's weight in the fit at each row of ``matrix``, and whether that is defined."""
+        """Each unit's weight in the fit at each row of ``matrix``, and the fits' gains."""
         return local_weights(self.sources, self.scaled(matrix), self.kernel)
 
     def points(self, matrix: Array) -> tuple[Array, Array]:
-        """The fitted points at the rows of ``matrix``, and whether each is defined."""
+        """The fitted points at the rows of ``matrix``, and their gains."""
         if self.sample.space.flat:
-            coords, defined = self.coords(matrix)
-            if not (defined.all() and len(coords)):
-                return self.sample.points[:0], defined
-            return self.sample.flat_space.nearest_points(coords), defined
+            coords, gains = self.coords(matrix)
+            if not (np.isfinite(gains).all() and len(coords)):
+                return self.sample.points[:0], gains
+            return self.sample.flat_space.nearest_points(coords), gains
         targets, ranks = self._targets(matrix)
         order, space = self._groups[0], self.sample.space
         sources, points = self.sources[order], self.sample.points[order]
-        fits, defined = np.zeros((len(targets), *points.shape[1:])), np.zeros(len(targets), bool)
+        fits, gains = np.zeros((len(targets), *points.shape[1:])), np.full(len(targets), np.inf)
         for rows, near in self._windows(sources, targets):
-            weights, defined[rows] = local_weights(sources[near], targets[rows], self.kernel)
-            if defined[rows].all():
+            weights, gains[rows] = local_weights(sources[near], targets[rows], self.kernel)
+            if np.isfinite(gains[rows]).all():
                 fits[rows] = space.mean(points[near], weights)
-        return fits[ranks], defined[ranks]
+        return fits[ranks], gains[ranks]
 
     def coords(self, matrix: Array) -> tuple[Array, Array]:
-        """In a flat space, the fits before their projection, and whether each is defined."""
+        """In a flat space, the fits before their projection, and their gains."""
         (targets, ranks), (order, starts, _) = self._targets(matrix), self._groups
         sources, counts = self.sources[order[starts]], np.diff(starts, append=len(order))
         # A far origin would leak into the fits through the rounding of the weights.
@@ -102,17 +104,17 @@ class Smoother:
         sums -= origin
         sums = sums if len(starts) == len(order) else np.add.reduceat(sums, starts)
         if sources.shape[1] == 1 and len(sources) * len(targets) > _TREE_PAIRS:
-            fits, defined = PanelTree(sources[:, 0], counts, sums, self.kernel).fit(targets[:, 0])
+            fits, gains = PanelTree(sources[:, 0], counts, sums, self.kernel).fit(targets[:, 0])
         else:
-            fits, defined = np.zeros((len(targets), sums.shape[1])), np.zeros(len(targets), bool)
+            fits, gains = np.zeros((len(targets), sums.shape[1])), np.full(len(targets), np.inf)
             for rows, near in self._windows(sources, targets):
-                weights, defined[rows] = local_weights(
+                weights, gains[rows] = local_weights(
                     sources[near], targets[rows], self.kernel, counts[near]
                 )
                 fits[rows] = weights @ sums[near]
         del sums
         fits += origin
-        return fits[ranks], defined[ranks]
+        return fits[ranks], gains[ranks]
 
     def _targets(self, matrix: Array) -> tuple[Array, Array]:
         order, starts, ranks = distinct_rows(matrix)

@@ -82,6 +82,7 @@ def test_cholesky_fits_take_any_number_of_predictors(p):
 
 @pytest.mark.parametrize("kernel", SHAPES)
 @pytest.mark.parametrize("bandwidth", [0.01, 0.3])
+@pytest.mark.filterwarnings("ignore:The fit at")
 def test_the_tree_equals_direct_sums(kernel, bandwidth, monkeypatch):
     rng = np.random.default_rng(0)
     x = np.concatenate([rng.normal(size=1200) / 5, np.round(rng.random(300), 1), [7.0]])
@@ -123,6 +124,12 @@ def test_an_empty_window_is_an_error(name, kernel, at):
     for call in fit.predict, fit.weights:
         with pytest.raises(ValueError, match=f"window is empty at x1 = {at}.*bandwidth 0.1"):
             call([0.05, at])
+
+
+def test_a_fit_that_magnifies_noise_says_so():
+    fit = pf.LocalFrechet(numbers([0, 1, 0, 1]), [0, 0.01, 5, 5.01], bandwidth=0.2).fit()
+    with pytest.warns(UserWarning, match=r"x1 = 1.0 extrapolates.*add up to 199"):
+        assert_allclose(fit.predict([0, 1]), [[0], [100]], atol=1e-9)
 
 
 def test_a_window_of_ties_gives_their_mean():
