@@ -1,0 +1,116 @@
+"""Reading R's arguments."""
+
+from collections.abc import Callable, Mapping
+from functools import wraps
+from numbers import Real
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from ..numerics.arrays import Array, check_count, some
+from ..objects.tables import as_pandas, numeric_array
+from .bridge import from_r
+
+Arguments = ParamSpec("Arguments")
+Value = TypeVar("Value")
+Options = dict[str, Any]
+
+
+def export(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
+    """Let a function take R objects held through rpy2."""
+
+    @wraps(function)
+    def converting(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Value:
+        return function(*map(from_r, args), **from_r(kwargs))
+
+    return converting
+
+
+def read_options(optns: Any, defaults: Options) -> Options:
+    """The defaults, replaced by what ``optns`` sets. R's ``ind.xout`` may be ``ind_xout``."""
+    if optns is None or (isinstance(optns, list) and not optns):
+        optns = {}
+    if not isinstance(optns, Mapping):
+        raise TypeError(f"optns must be a dict, not {type(optns).__name__}.")
+    given = {str(name).replace("_", "."): value for name, value in optns.items()}
+    if unknown := [name for name, key in zip(optns, given) if key not in defaults]:
+        raise ValueError(f"Unknown option {some(unknown)}; there are {', '.join(defaults)}.")
+    for name, value in given.items():
+        if isinstance(defaults[name], bool) and value is not None:
+            flag(value, name)
+    return defaults | {name: value for name, value in given.items() if value is not None}
+
+
+def flag(value: Any, name: str) -> bool:
+    if not isinstance(value, Real | np.bool_) or value not in (0, 1):
+        raise ValueError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
+def numbers(values: Any, name: str) -> Array:
+    """A required array of finite numbers, with at least one axis."""
+    if values is None:
+        raise TypeError(f"{name} is required.")
+    array = np.atleast_1d(numeric_array(values, name))
+    if not np.isfinite(array).all():
+        where = some(np.unique(np.nonzero(~np.isfinite(array))[0]).tolist())
+        raise ValueError(f"{name} has missing or infinite values, at {where} (counting from 0).")
+    return array
+
+
+def vector(values: Any, name: str) -> Array:
+    array = numbers(values, name)
+    if max(array.shape) != array.size or not array.size:
+        raise ValueError(f"{name} must be a vector, not of shape {array.shape}.")
+    return array.flatten()
+
+
+def number(value: Any, name: str, default: Any = None) -> Any:
+    if value is None:
+        return default
+    array = numeric_array(value, name)
+    if array.size != 1 or np.isnan(array).any():
+        raise ValueError(f"{name} must be one number, not {value!r}.")
+    return array.item()
+
+
+def count(value: Any, name: str, minimum: int = 1) -> int:
+    """R writes whole numbers as doubles."""
+    whole = int(value) if isinstance(value, float) and value.is_integer() else value
+    check_count(name, whole, minimum)
+    return int(whole)
+
+
+def elements(values: Any, name: str) -> list[Any]:
+    """The elements of a list, named or not, or the rows of a matrix or a data frame."""
+    values = as_pandas(values)
+    if isinstance(values, pd.DataFrame):
+        return list(numeric_array(values, name))
+    if isinstance(values, str) or not hasattr(values, "__iter__"):
+        raise TypeError(f"{name} must be a list or a matrix, not {type(values).__name__}.")
+    if not (found := list(values.values() if isinstance(values, Mapping) else values)):
+        raise ValueError(f"{name} is empty.")
+    return found
+
+
+def matrix_stack(matrices: Any, name: str) -> Array:
+    """A list of q by q matrices, or R's q by q by n array, as n by q by q."""
+    if isinstance(matrices, np.ndarray) and matrices.dtype != object:
+        if matrices.ndim != 3 or matrices.shape[0] != matrices.shape[1]:
+            raise ValueError(
+                f"{name} must be q by q by n, as in R, not of shape {matrices.shape}. "
+                f"For an n by q by q array pass list({name})."
+            )
+        return numbers(np.moveaxis(matrices, 2, 0), name)
+    found = [x.toarray() if hasattr(x, "toarray") else x for x in elements(matrices, name)]
+    found = [np.atleast_2d(numeric_array(x, name)) for x in found]
+    if len(shapes := {x.shape for x in found}) > 1 or found[0].shape != (len(found[0]),) * 2:
+        raise ValueError(f"{name} must hold square matrices of one size, not {some(shapes)}.")
+    return numbers(np.array(found), name)
+
+
+def read_weights(weights: Any) -> Array | None:
+    if weights is not None and (weights := vector(weights, "weights")).min() < 0:
+        raise ValueError("weights must not be negative.")
+    return weights

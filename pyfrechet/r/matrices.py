@@ -1,0 +1,214 @@
+"""Covariance matrices, correlation matrices and networks."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..inference.errors import UndefinedError
+from ..models.descriptive import frechet_mean, frechet_variance
+from ..numerics.arrays import Array, check_choice, some
+from ..numerics.symmetric import diagonals, unit_diagonal
+from ..objects.matrices import Covariances
+from ..objects.sample import Objects, Sample
+from ..spaces.correlation import CorrelationMetric
+from ..spaces.euclidean import Euclidean
+from .arguments import (
+    Options,
+    count,
+    export,
+    matrix_stack,
+    number,
+    numbers,
+    read_options,
+    read_weights,
+)
+from .regression import fit_global, fit_local, predicted, read_predictors
+from .results import Result
+
+_METRIC: Options = {"metric": "frobenius", "alpha": None}
+_COVARIANCE = _METRIC | {"corrOut": False}
+_CORRELATION = _METRIC | {"digits": None}
+
+
+@export
+def GloCovReg(x: Any, y: Any = None, M: Any = None, xout: Any = None, optns: Any = None) -> Result:
+    """Global Fréchet regression of covariance matrices; natively, :class:`GlobalFrechet`.
+
+    Parameters
+    ----------
+    x, xout : vector or matrix
+        The predictors, and where to predict.
+    y : matrix
+        Raw vectors, one row a unit. Their residuals' outer products are regressed.
+    M : list of matrices, or q by q by n array
+    optns : dict
+        ``metric`` ("frobenius", "power", "cholesky", "log_cholesky"), ``alpha``, ``corrOut``.
+
+    Returns
+    -------
+    Result
+        ``xout``, the list ``Mout``, and ``optns``.
+
+    Examples
+    --------
+    >>> GloCovReg([1, 2, 3], M=[k * np.eye(2) for k in (1, 2, 3)], xout=5)["Mout"][0].round(6)
+    array([[5., 0.],
+           [0., 5.]])
+    """
+    optns = read_options(optns, _COVARIANCE)
+    x, new = read_predictors(x, xout, "x xout")
+    sample = _responses(y, M, optns, partial(fit_global, x=x), x)
+    return _cov_reg(predicted(fit_global(sample, x), new), sample, optns, xout=new)
+
+
+@export
+def LocCovReg(x: Any, y: Any = None, M: Any = None, xout: Any = None, optns: Any = None) -> Result:
+    """Local Fréchet regression of covariance matrices; natively, :class:`LocalFrechet`.
+
+    As :func:`GloCovReg`, with the options ``kernel``, ``bwCov`` and, for ``y``, ``bwMean``.
+    The bandwidths are cross-validated by default, and returned in ``optns``.
+    """
+    optns = read_options(optns, _COVARIANCE | {"kernel": "gauss", "bwCov": None, "bwMean": None})
+    x, new = read_predictors(x, xout, "x xout")
+    sample = _responses(y, M, optns, partial(fit_local, x=x, optns=optns, bandwidth="bwMean"), x)
+    return _cov_reg(predicted(fit_local(sample, x, optns, "bwCov"), new), sample, optns, xout=new)
+
+
+@export
+def CovFMean(M: Any = None, optns: Any = None) -> Result:
+    """The Fréchet mean, in a list ``Mout`` of one. Options: ``metric``, ``alpha``, ``weights``."""
+    optns = read_options(optns, _METRIC | {"weights": None})
+    sample = _covariances(matrix_stack(M, "M"), optns)
+    return _cov_reg(np.array(frechet_mean(sample, read_weights(optns["weights"]))), sample, optns)
+
+
+@export
+def dist4cov(A: Any = None, B: Any = None, optns: Any = None) -> Result:
+    """The distance ``dist`` between covariance matrices. Options: ``metric``, ``alpha``."""
+    optns = read_options(optns, _METRIC)
+    pair = _covariances(matrix_stack([numbers(A, "A"), numbers(B, "B")], "A and B"), optns)
+    distance = pair.space.distance(pair.points[:1], pair.points[1:])[0]
+    return Result("dist4cov", dist=float(distance), optns=optns)
+
+
+@export
+def GloCorReg(x: Any, M: Any, xOut: Any = None, optns: Any = None) -> Result:
+    """Global Fréchet regression of correlation matrices; natively, :class:`GlobalFrechet`.
+
+    The options are ``metric`` ("frobenius" or "power"), ``alpha`` and ``digits``. The fields
+    are ``fit``, ``predict`` and ``xOut`` if that is given, ``optns``, and in the Frobenius
+    metric ``residuals``, ``RSquare`` and ``AdjRSquare``.
+    """
+    optns = read_options(optns, _CORRELATION)
+    x, new = read_predictors(x, xOut, "x xOut")
+    sample = _correlations(M, optns)
+    fields = _cor_fields(fit_global(sample, x), sample, None if xOut is None else new, optns)
+    total = frechet_variance(plain_matrices(list(sample.points)))
+    explained = partial(_rsquared, float(np.mean(fields["residuals"] ** 2)), total, len(x))
+    fields |= {"RSquare": partial(explained, 0), "AdjRSquare": partial(explained, x.shape[1])}
+    return Result("corReg", **fields)
+
+
+@export
+def LocCorReg(x: Any, M: Any, xOut: Any = None, optns: Any = None) -> Result:
+    """As :func:`GloCorReg` without R², with the options ``kernel`` and ``bw``."""
+    optns = read_options(optns, _CORRELATION | {"kernel": "gauss", "bw": None})
+    x, new = read_predictors(x, xOut, "x xOut")
+    sample = _correlations(M, optns)
+    fit = fit_local(sample, x, optns, "bw")
+    return Result("corReg", **_cor_fields(fit, sample, None if xOut is None else new, optns))
+
+
+@export
+def NetFVar(Ly: Any = None) -> Result:
+    """The variance ``NetFVar`` and the mean ``NetFMean`` of matrices, in the Frobenius metric."""
+    sample = plain_matrices(Ly)
+    mean = np.array(frechet_mean(sample))[0]
+    return Result("NetFVar", NetFVar=frechet_variance(sample), NetFMean=mean)
+
+
+def plain_matrices(Ly: Any) -> Objects:
+    matrices = matrix_stack(Ly, "Ly")
+    return Objects(matrices, Euclidean(matrices.shape[1:]))
+
+
+def symmetric(matrices: Array, name: str) -> Array:
+    if matrices.ndim != 3 or matrices.shape[1] != matrices.shape[2]:
+        raise ValueError(f"{name} must be time by m by m, not of shape {matrices.shape}.")
+    gaps = np.abs(matrices - matrices.mT).max(axis=(1, 2))
+    if (skew := gaps > 1e-8 * np.abs(matrices).max(axis=(1, 2))).any():
+        raise ValueError(f"{name} is not symmetric, at {some(np.flatnonzero(skew).tolist())}.")
+    return (matrices + matrices.mT) / 2
+
+
+def _alpha(optns: Options, metrics: tuple[str, ...]) -> float:
+    check_choice("metric", optns["metric"], metrics)
+    alpha = optns["alpha"] = number(optns["alpha"], "alpha", 1.0)
+    if optns["metric"] != "power" and alpha != 1:
+        raise ValueError(f'alpha={alpha:g} needs metric="power", not {optns["metric"]!r}.')
+    if not 0 <= alpha < np.inf:
+        raise ValueError(f"alpha must not be negative, but is {alpha:g}.")
+    return alpha
+
+
+def _covariances(matrices: Array, optns: Options) -> Covariances:
+    alpha = _alpha(optns, ("frobenius", "power", "cholesky", "log_cholesky"))
+    if optns["metric"] == "power" and alpha:
+        return Covariances(matrices, metric="power", alpha=alpha)
+    return Covariances(matrices, metric=optns["metric"] if alpha else "log_euclidean")
+
+
+def _responses(y: Any, M: Any, optns: Options, fit_mean: Any, x: Array) -> Sample:
+    if y is None or optns["metric"] in ("cholesky", "log_cholesky"):
+        if M is None:
+            raise TypeError("M is required; y can replace it in the Frobenius and power metrics.")
+        return _covariances(matrix_stack(M, "M"), optns)
+    vectors = numbers(y, "y")
+    vectors = vectors.reshape(len(vectors), -1)
+    residuals = vectors - predicted(fit_mean(Objects(vectors, Euclidean(vectors.shape[1:]))), x)
+    sample = _covariances(residuals[:, :, None] * residuals[:, None, :], optns)
+    note = "With raw y, only alpha = 1 estimates the conditional covariance."
+    return sample._assign(sample.index, notes=(note,) * (optns["alpha"] != 1))
+
+
+def _cov_reg(fits: Array, sample: Sample, optns: Options, **fields: Any) -> Result:
+    if optns.get("corrOut"):
+        if (flat := (diagonals(fits) <= 0).any(axis=1)).any():
+            rows = some(np.flatnonzero(flat).tolist())
+            raise UndefinedError(f"A fitted variance is 0, and has no correlation, at xout {rows}.")
+        fits = unit_diagonal(fits)
+    return Result("covReg", sample.notes, **fields, Mout=list(fits), optns=optns)
+
+
+def _correlations(M: Any, optns: Options) -> Objects:
+    """Indefinite matrices pass, as pairwise estimates are; the fits are always valid."""
+    if not (alpha := _alpha(optns, ("frobenius", "power"))):
+        raise ValueError("alpha must be positive for correlation matrices.")
+    matrices = symmetric(matrix_stack(M, "M"), "M")
+    odd = (np.abs(diagonals(matrices) - 1) > 1e-6).any(axis=1)
+    if (odd := odd | (np.abs(matrices) > 1 + 1e-6).any(axis=(1, 2))).any():
+        raise ValueError(
+            "A correlation matrix has ones on its diagonal and entries in [-1, 1], unlike M at "
+            f"{some(np.flatnonzero(odd).tolist())}."
+        )
+    return Objects(matrices, CorrelationMetric(matrices.shape[1], alpha))
+
+
+def _cor_fields(fit: Any, sample: Sample, new: Array | None, optns: Options) -> Options:
+    def rounded(matrices: Any) -> Array:
+        digits = optns["digits"]
+        return np.array(
+            matrices if digits is None else np.round(matrices, count(digits, "digits", 0))
+        )
+
+    fitted = rounded(fit.fittedvalues.points)
+    residuals = Euclidean(fitted.shape[1:]).distance(sample.points, fitted)
+    extra = {} if new is None else {"predict": list(rounded(predicted(fit, new))), "xOut": new}
+    return {"fit": list(fitted), **extra, "residuals": residuals, "optns": optns}
+
+
+def _rsquared(residual: float, total: float, n: int, p: int) -> float:
+    if not total or n <= p + 1:
+        raise UndefinedError("R² needs matrices that differ, and more of them than coefficients.")
+    return 1 - residual / total * (n - 1) / (n - p - 1)

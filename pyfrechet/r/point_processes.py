@@ -1,0 +1,94 @@
+"""Regression of point processes."""
+
+from typing import Any
+
+import numpy as np
+
+from ..numerics.arrays import Array
+from ..numerics.binned_density import Smoother
+from ..objects.distributions import Distributions
+from ..objects.sample import Objects
+from ..objects.tables import numeric_array
+from ..spaces.event_shapes import EventShapes
+from .arguments import Options, count, elements, export, number, numbers, read_options
+from .densities import read_smoother
+from .regression import fit_global, fit_local, predicted, read_predictors
+from .results import Result
+
+_OPTIONS: Options = {"L": None, "M": None, "nqSup": 500, "dSup": None, "bwDen": None}
+
+
+@export
+def GloPointPrReg(
+    xin: Any = None, tin: Any = None, T0: Any = None, xout: Any = None, optns: Any = None
+) -> Result:
+    """Global Fréchet regression of event times in [0, T0]; natively, :class:`PointProcesses`.
+
+    Parameters
+    ----------
+    xin, xout : vector or matrix
+        The predictors, and where to predict; by default at ``xin``.
+    tin : list
+        Each process's event times.
+    T0 : float
+    optns : dict
+        ``nqSup``, ``dSup``, ``bwDen``, and the bounds ``M`` and ``L`` on the slope of the
+        quantile function of event times.
+
+    Returns
+    -------
+    Result
+        ``intensityReg``, with a row for each time in ``dSup`` and a column for each row of
+        ``xout``, relative to the mean number of events; ``xin``; ``optns``.
+    """
+    optns = read_options(optns, _OPTIONS)
+    (x, new), (sample, end) = read_predictors(xin, xout), _processes(tin, T0, optns)
+    return _intensities(predicted(fit_global(sample, x), new), end, optns, xin=x, xout=new)
+
+
+@export
+def LocPointPrReg(
+    xin: Any = None, tin: Any = None, T0: Any = None, xout: Any = None, optns: Any = None
+) -> Result:
+    """As :func:`GloPointPrReg` but local, with the options ``bwReg`` and ``kernelReg``."""
+    optns = read_options(optns, _OPTIONS | {"bwReg": "CV", "kernelReg": "gauss"})
+    (x, new), (sample, end) = read_predictors(xin, xout), _processes(tin, T0, optns)
+    fit = fit_local(sample, x, optns, "bwReg", "kernelReg")
+    return _intensities(predicted(fit, new), end, optns, xin=x, xout=new)
+
+
+def _processes(tin: Any, T0: Any, optns: Options) -> tuple[Objects, float]:
+    if not (end := number(numbers(T0, "T0"), "T0")) > 0:
+        raise ValueError(f"T0 must be positive, not {end:g}.")
+    least, most = number(optns["M"], "M", 1e-10 * end), number(optns["L"], "L", 1e10 * end)
+    if not 0 <= least < end < most:
+        raise ValueError(f"The slope averages T0, so 0 <= M < {end:g} < L must hold.")
+    size = count(optns["nqSup"], "nqSup")
+    levels = np.arange(1, size + 1) / (size + 1)
+    events = [
+        np.atleast_1d(numeric_array([] if t is None else t, "tin")) for t in elements(tin, "tin")
+    ]
+    counts = np.array([len(times) for times in events])
+    seen = Distributions.from_samples(
+        events, support=(0, end), levels=levels, method="linear", missing="drop"
+    )
+    if np.isnan(np.concatenate(events)).any():
+        raise ValueError("tin has missing event times.")
+    shapes = np.tile(levels, (len(events), 1))
+    shapes[counts > 0] = seen.points / end
+    points = np.column_stack([counts / counts.mean(), shapes])
+    return Objects(points, EventShapes(size, least / end, most / end)), end
+
+
+def _intensities(fits: Array, end: float, optns: Options, **fields: Any) -> Result:
+    levels = np.linspace(0, 1, fits.shape[1] + 1)
+    grid = end * levels if optns["dSup"] is None else optns["dSup"]
+    smoother: Smoother = read_smoother(optns | {"dSup": grid})
+    if not np.allclose(np.take(smoother.grid, [0, -1]), [0, end], rtol=0, atol=1e-12 * end):
+        raise ValueError(f"dSup must run from 0 to T0, which is {end:g}.")
+    columns = [
+        factor * smoother.of_quantiles(end * np.array([0, *shape, 1]), levels).density
+        for factor, *shape in fits.tolist()
+    ]
+    fields |= {"dSup": smoother.grid, "intensityReg": np.transpose(columns), "optns": optns}
+    return Result("PointPrReg", **fields)

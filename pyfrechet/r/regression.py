@@ -1,0 +1,61 @@
+"""R's predictors and bandwidths, handed to the native regressions."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..models.global_regression.model import GlobalFrechet
+from ..models.local_regression.model import LocalFrechet
+from ..numerics.arrays import Array
+from ..objects.sample import Sample
+from ..objects.tables import as_pandas
+from .arguments import numbers, vector
+
+
+def read_predictors(xin: Any, xout: Any, names: str = "xin xout") -> tuple[Array, Array]:
+    """Both as matrices; ``xout`` is ``xin`` by default. Two data frames are matched by name."""
+    name_in, name_out = names.split()
+    xin, xout = as_pandas(xin), as_pandas(xout)
+    frames = isinstance(xin, pd.DataFrame) and isinstance(xout, pd.DataFrame)
+    if frames and set(xin.columns) <= set(xout.columns):
+        xout = xout[xin.columns]
+    x = numbers(xin, name_in)
+    x = np.array(x[:, None] if x.ndim == 1 else x)
+    new = x if xout is None else np.array(numbers(xout, name_out))
+    if new.ndim == 1:
+        new = new[:, None] if x.shape[1] == 1 else new[None]
+    if x.ndim != 2 or new.shape[1:] != x.shape[1:]:
+        raise ValueError(
+            f"{name_in} and {name_out} must be matrices with the same columns, not of shapes "
+            f"{x.shape} and {new.shape}."
+        )
+    return x, new
+
+
+def fit_global(objects: Sample, x: Array) -> Any:
+    return GlobalFrechet(objects, x).fit()
+
+
+def fit_local(
+    objects: Sample, x: Array, optns: dict[str, Any], bandwidth: str, kernel: str = "kernel"
+) -> Any:
+    """``bandwidth`` and ``kernel`` name options. The bandwidth used is written to ``optns``."""
+    given = optns[bandwidth]
+    chosen = given is None or (isinstance(given, str) and given == "CV")
+    widths = None if chosen else np.squeeze(vector(given, bandwidth))[()]
+    search = None
+    if chosen and optns.get("bwRange") is not None:
+        limits = numbers(optns["bwRange"], "bwRange")
+        if len(limits) != 2:
+            raise ValueError(f"bwRange must have two rows, not shape {limits.shape}.")
+        search = tuple(np.sort(limits, axis=0))
+    fit = LocalFrechet(objects, x, kernel=optns[kernel], bandwidth=widths).fit(
+        bandwidth_range=search
+    )
+    optns[bandwidth] = np.squeeze(np.asarray(fit.bandwidth, float))[()]
+    return fit
+
+
+def predicted(fit: Any, new: Array) -> Array:
+    return np.array(fit.predict(new).points)

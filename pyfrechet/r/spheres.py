@@ -1,0 +1,118 @@
+"""Regression and geometry on the unit sphere."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from ..numerics.arrays import Array, some
+from ..numerics.polar import arccos_derivatives, cartesian, polar_frame
+from ..objects.sample import Objects
+from ..spaces import sphere
+from .arguments import export, numbers, read_options, vector
+from .regression import fit_global, fit_local, predicted, read_predictors
+from .results import Result
+
+_UNIT = 1e-6
+
+
+@export
+def GloSpheReg(xin: Any = None, yin: Any = None, xout: Any = None) -> Result:
+    """Global Fréchet regression of the unit rows of ``yin``; natively, :class:`GlobalFrechet`.
+
+    The fields are ``xout``, ``yout``, ``xin`` and ``yin``.
+
+    Examples
+    --------
+    >>> GloSpheReg([0, 1], [[1, 0], [0, 1]], xout=0.5)["yout"].round(4)
+    array([[0.7071, 0.7071]])
+    """
+    (x, new), sample = read_predictors(xin, xout), _directions(yin)
+    yout = predicted(fit_global(sample, x), new)
+    return Result("spheReg", xout=new, yout=yout, xin=x, yin=np.array(sample))
+
+
+@export
+def LocSpheReg(xin: Any = None, yin: Any = None, xout: Any = None, optns: Any = None) -> Result:
+    """As :func:`GloSpheReg` but local, with the options ``bw`` ("CV" by default) and ``kernel``."""
+    optns = read_options(optns, {"bw": "CV", "kernel": "gauss"})
+    (x, new), sample = read_predictors(xin, xout), _directions(yin)
+    yout = predicted(fit_local(sample, x, optns, "bw"), new)
+    return Result("spheReg", xout=new, yout=yout, xin=x, yin=np.array(sample), optns=optns)
+
+
+@export
+def SpheGeoDist(y1: Any, y2: Any) -> float:
+    """The angle between two unit vectors."""
+    return float(sphere.angle(*_units(y1=y1, y2=y2)))
+
+
+@export
+def SpheGeoGrad(x: Any, y: Any) -> Array:
+    """The gradient of arccos(x @ y) in y, in the space around the sphere."""
+    return arccos_derivatives(*_with_angle(x, y))[0]
+
+
+@export
+def SpheGeoHess(x: Any, y: Any) -> Array:
+    """The Hessian of arccos(x @ y) in y, in the space around the sphere."""
+    return arccos_derivatives(*_with_angle(x, y))[1]
+
+
+@export
+def expSphere(base: Any, tg: Any) -> Array:
+    """The point reached from ``base`` along the tangent ``tg``."""
+    (start,), tangent = _units(base=base), vector(tg, "tg")
+    if len(tangent) != len(start) or abs(start @ tangent) > _UNIT * max(1, *np.abs(tangent)):
+        raise ValueError("tg must be as long as base, and at a right angle to it.")
+    return sphere.exp(start, tangent - (start @ tangent) * start)
+
+
+@export
+def logSphere(base: Any, x: Any) -> Array:
+    """The tangent at ``base`` that leads to ``x``."""
+    return sphere.log(*_units(base=base, x=x))
+
+
+@export
+def frameSphere(x: Any) -> Array:
+    """An orthonormal basis of the tangents at ``x``, one a column."""
+    return polar_frame(*_units(x=x))
+
+
+@export
+def pol2car(p: Any) -> Array:
+    """Cartesian coordinates from a radius, a longitude and any number of latitudes."""
+    polar = vector(p, "p")
+    if len(polar) < 2 or polar[0] < 0:
+        raise ValueError("p must hold a radius that is not negative, and at least one angle.")
+    return cartesian(polar[0], polar[1:])
+
+
+def _with_angle(x: Any, y: Any) -> tuple[Array, float]:
+    x, y = _units(x=x, y=y)
+    return x, float(sphere.angle(x, y))
+
+
+def _units(**vectors: Any) -> list[Array]:
+    found = {name: vector(value, name) for name, value in vectors.items()}
+    if len(sizes := {len(value) for value in found.values()}) > 1 or min(sizes) < 2:
+        raise ValueError(f"{' and '.join(found)} must have one length, of at least 2.")
+    for name, value in found.items():
+        if abs((norm := np.linalg.norm(value)) - 1) > _UNIT:
+            raise ValueError(f"{name} must be a unit vector, but has norm {norm:.8g}.")
+    return [value / np.linalg.norm(value) for value in found.values()]
+
+
+def _directions(yin: Any) -> Objects:
+    rows = numbers(yin, "yin")
+    if rows.ndim != 2 or rows.shape[1] < 2:
+        raise ValueError(f"yin must have a row for each unit vector, not shape {rows.shape}.")
+    norms = np.linalg.norm(rows, axis=1, keepdims=True)
+    if not norms.all():
+        raise ValueError(
+            f"yin has no direction in rows {some(np.flatnonzero(norms == 0).tolist())}."
+        )
+    if np.abs(norms - 1).max() > _UNIT:
+        warnings.warn("The rows of yin were scaled to norm 1.", stacklevel=4)
+    return Objects(rows / norms, sphere.Sphere())

@@ -1,0 +1,175 @@
+"""Fréchet integrals, and the principal components of objects that vary in time."""
+
+from typing import Any
+
+import numpy as np
+
+from ..inference.errors import UndefinedError
+from ..models.time_varying import (
+    covariance_from_distances,
+    frechet_integral,
+    variance_trajectories,
+)
+from ..numerics.arrays import Array
+from ..numerics.functional_pca import eigenfunctions, noise_variance, smooth_surface
+from ..numerics.quadrature import trapezoid_weights
+from ..objects.readers import read_grid, read_levels
+from ..objects.sample import Objects
+from ..spaces.base import Space
+from ..spaces.covariance import PowerMetric
+from ..spaces.network import AdjacencyMetric
+from ..spaces.wasserstein import Wasserstein
+from .arguments import count, elements, export, flag, number, numbers, read_options, vector
+from .densities import DENSITY_OPTIONS, read_distributions
+from .matrices import symmetric
+from .results import Result
+
+_FPCA = {
+    "error": True,
+    "userSigma2": None,
+    "FVEthreshold": 0.99,
+    "maxK": None,
+    "methodSelectK": "FVE",
+}
+
+
+@export
+def WassFIntegral(phi: Any, t_out: Any, Q: Any, Qout: Any) -> Result:
+    """``f``, the Fréchet integral along ``phi`` of quantile functions at the levels ``Qout``.
+
+    ``Q`` has a row for each time in ``t_out``. Natively, :func:`frechet_integral`.
+    """
+    levels, quantiles = read_levels(vector(Qout, "Qout")), numbers(Q, "Q")
+    if quantiles.shape[1:] != levels.shape:
+        raise ValueError(f"Q must have {len(levels)} columns, not shape {quantiles.shape}.")
+    return _integral("WassFIntegral", phi, t_out, quantiles, Wasserstein(levels))
+
+
+@export
+def CovFIntegral(phi: Any, t_out: Any, X: Any) -> Result:
+    """As :func:`WassFIntegral`, for covariance matrices in a time by m by m array."""
+    matrices = symmetric(numbers(X, "X"), "X")
+    return _integral("CovFIntegral", phi, t_out, matrices, PowerMetric(matrices.shape[1]))
+
+
+@export
+def NetFIntegral(phi: Any, t_out: Any, X: Any, U: Any) -> Result:
+    """As :func:`CovFIntegral`, for adjacency matrices. The result's weights lie in [0, U]."""
+    if not (bound := number(U, "U", np.inf)) > 0:
+        raise ValueError(f"U must be positive, not {bound:g}.")
+    matrices = symmetric(numbers(X, "X"), "X")
+    space = AdjacencyMetric(matrices.shape[1], bound)
+    return _integral("NetFIntegral", phi, t_out, matrices, space)
+
+
+@export
+def ObjCov(tgrid: Any, I: Any, K: Any, smooth: Any = True, *, bandwidth: Any = None) -> Result:  # noqa: E741
+    """The metric covariance; natively, :func:`metric_covariance`.
+
+    ``I[i, j, s, t]`` is the squared distance from unit i at time s to unit j at time t. The
+    fields are ``C``, its smooth ``sC``, ``tgrid``, and at most ``K`` eigenvalues ``lambda``
+    with their functions ``phi``; the field ``K`` says how many. The ``bandwidth`` of the
+    smoothing is cross-validated by default.
+    """
+    times, squared = read_grid(tgrid, "tgrid"), numbers(I, "I")
+    if squared.shape != (len(squared),) * 2 + times.shape * 2 or len(squared) < 2:
+        size = len(times)
+        raise ValueError(f"I must be n by n by {size} by {size}, not of shape {squared.shape}.")
+    raw = covariance_from_distances(squared)
+    raw = (raw + raw.T) / 2
+    smoothed, _ = smooth_surface(raw, times, number(bandwidth, "bandwidth"))
+    surface = smoothed if flag(smooth, "smooth") else raw
+    signs = np.arange(1, len(times) + 1)
+    values, functions, _ = _components(surface, times, signs, count(K, "K"), 0.9999)
+    fields = {"K": len(values), "phi": functions, "lambda": values}
+    return Result("ObjCov", C=raw, sC=smoothed, tgrid=times, **fields)
+
+
+@export
+def VarObj(
+    tgrid: Any,
+    yin: Any = None,
+    hin: Any = None,
+    din: Any = None,
+    qin: Any = None,
+    optns: Any = None,
+) -> Result:
+    """Variance trajectories of distributions; natively, :func:`variance_trajectories`.
+
+    Parameters
+    ----------
+    tgrid : vector
+    yin, hin, din, qin
+        An array, or a list of lists, by unit and then by time.
+    optns : dict
+        Those of :func:`DenFVar`, and for the components ``error``, ``userSigma2``,
+        ``FVEthreshold``, ``maxK`` and ``methodSelectK`` ("FVE" or a number).
+
+    Returns
+    -------
+    Result
+        ``VarTraj``, ``nu``, ``K``, ``lambda``, ``phi``, ``xiEst``, ``cumFVE``, ``qmean``,
+        ``qout``, the grids, and ``FPCAObj`` with fdapace's names for the same numbers.
+    """
+    optns, times = read_options(optns, DENSITY_OPTIONS | _FPCA), read_grid(tgrid, "tgrid", 3)
+    inputs = {"yin": yin, "hin": hin, "din": din, "qin": qin}
+    name = next((name for name, value in inputs.items() if value is not None), "qin")
+    units = [elements(unit, name) for unit in elements(inputs[name], name)]
+    if any(len(unit) != len(times) for unit in units):
+        raise ValueError(f"Each unit in {name} needs a distribution at all {len(times)} times.")
+    inputs = {name: [x for unit in units for x in unit]}
+    sample = read_distributions(optns, **inputs).sample
+    n = len(units)
+    fit = variance_trajectories(
+        sample, unit=np.arange(n).repeat(len(times)), time=np.tile(times, n)
+    )
+    curves, mean = np.array(fit.trajectories), np.array(fit.variance)
+    noise = number(optns["userSigma2"], "userSigma2", noise_variance(curves)) * optns["error"]
+    surface = fit.covariance.to_numpy() - noise * np.eye(len(times))
+    most = max(1, min(20, n - 2, len(times) - 2)) if optns["maxK"] is None else optns["maxK"]
+    fixed = (
+        None if optns["methodSelectK"] == "FVE" else count(optns["methodSelectK"], "methodSelectK")
+    )
+    share = 1.0 if fixed else number(optns["FVEthreshold"], "FVEthreshold")
+    values, functions, shares = _components(surface, times, mean, count(most, "maxK"), share)
+    values, functions = values[:fixed], functions[:, :fixed]
+    shared = {"lambda": values, "phi": functions, "cumFVE": shares[: len(values)]}
+    shared["xiEst"] = (curves - mean) * trapezoid_weights(times) @ functions
+    fpca = {"mu": mean, "workGrid": times, "sigma2": noise, "selectK": len(values)}
+    return Result(
+        "VarObj",
+        sample.notes,
+        VarTraj=curves,
+        nu=mean,
+        K=len(values),
+        **shared,
+        FPCAObj=shared | fpca | {"smoothedCov": surface},
+        tgridin=times,
+        tgridout=times,
+        qSup=np.array(sample.levels),
+        qout=np.array(sample.points).reshape(n, len(times), -1),
+        qmean=np.array(fit.means),
+    )
+
+
+def _integral(kind: str, phi: Any, t_out: Any, points: Array, space: Space) -> Result:
+    mean = frechet_integral(Objects(points, space), vector(phi, "phi"), time=vector(t_out, "t_out"))
+    return Result(kind, f=np.array(mean.points[0]))
+
+
+def _components(
+    surface: Array, times: Array, signs: Array, most: int, share: float
+) -> tuple[Array, Array, Array]:
+    """The fewest components that hold ``share`` of the first ``most``; cumulative shares."""
+    if not 0 < share <= 1:
+        raise ValueError(f"FVEthreshold must be above 0 and at most 1, not {share:g}.")
+    steps = np.diff(times)
+    # R gives every time the first step as its weight, which is a rule only on an even grid.
+    even = np.ptp(steps) <= 1e-8 * steps[0]
+    weights = np.full(len(times), steps[0]) if even else trapezoid_weights(times)
+    values, functions = eigenfunctions(surface, times, weights, signs)
+    if not len(values):
+        raise UndefinedError("The covariance has no positive eigenvalue, so no component exists.")
+    shares = values[:most].cumsum() / values[:most].cumsum()[-1]
+    kept = 1 + int(np.argmax(shares >= share))
+    return values[:kept], functions[:, :kept], shares

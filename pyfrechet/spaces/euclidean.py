@@ -1,0 +1,17 @@
+"""Arrays of any one shape, with no constraint."""
+
+from ..numerics.arrays import Array
+from .base import FlatSpace
+
+
+class Euclidean(FlatSpace):
+    """The coordinates are the entries; for matrices the distance is Frobenius's."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.shape = shape
+
+    def to_coords(self, points: Array) -> Array:
+        return points.reshape(len(points), -1)
+
+    def from_coords(self, coords: Array) -> Array:
+        return coords.reshape(len(coords), *self.shape)

@@ -1,0 +1,1 @@
+"""The comparison with R: shared fixtures, one table of cases, and R's recorded outputs."""

@@ -1,0 +1,85 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import pyfrechet as pf
+
+from .test_homogeneity import Plane, flat
+
+TIMES = np.linspace(0, 1, 41) ** 1.3
+SCORES = np.array([-3.0, -1, 0, 0.5, 3.5])
+PATHS = SCORES[:, None] * (1 + TIMES)
+INDEX = pd.MultiIndex.from_product([list("abcde"), TIMES], names=["who", "when"])
+SHIFTS = pf.Distributions.from_quantiles(
+    PATHS.reshape(-1, 1) + np.array([0, 1]), [0, 1], index=INDEX
+)
+
+
+def test_one_component_is_recovered():
+    result = pf.metric_covariance(SHIFTS)
+    norm = np.trapezoid((1 + TIMES) ** 2, TIMES)
+    assert_allclose(result.covariance, np.cov(PATHS.T))
+    assert_allclose(result.eigenvalues, [SCORES.var(ddof=1) * norm])
+    assert_allclose(result.eigenfunctions[1], (1 + TIMES) / np.sqrt(norm))
+    assert_allclose(result.integrals(1).to_numpy()[:, 0], SCORES * norm / 1.5, atol=1e-12)
+    assert_allclose(
+        pf.metric_covariance(SHIFTS, smooth=True).covariance, result.covariance, rtol=2e-3
+    )
+
+
+def test_variance_trajectories():
+    result = pf.variance_trajectories(SHIFTS)
+    assert_allclose(result.trajectories, PATHS**2, atol=1e-12)
+    assert_allclose(result.means, np.tile([0, 1], (41, 1)), atol=1e-12)
+    rebuilt = result.scores @ result.eigenfunctions.T + result.variance
+    assert_allclose(rebuilt, result.trajectories, atol=1e-10)
+    assert_allclose(result.scores.var(), result.eigenvalues)
+
+
+@pytest.mark.parametrize("analysis", [pf.metric_covariance, pf.variance_trajectories])
+def test_routes_orders_and_origins_agree(analysis):
+    rng = np.random.default_rng(0)
+    points, order = rng.normal(size=(len(INDEX), 2)), rng.permutation(len(INDEX))
+    result = analysis(flat(points, index=INDEX))
+    unit, time = (INDEX.get_level_values(k)[order].to_numpy() for k in (0, 1))
+    for other in (
+        analysis(pf.Objects(points, Plane(), index=INDEX)),
+        analysis(flat(points[order] + 1e6), unit=unit, time=time),
+        analysis(flat(points, index=INDEX.swaplevel()), time="when"),
+        pickle.loads(pickle.dumps(result)),
+    ):
+        assert_allclose(other.covariance, result.covariance, atol=1e-7)
+    assert result.summary().facts["Times"] == 41
+    assert [ax.get_xlabel() for ax in result.plot()] == ["when", "when"]
+
+
+def test_integrals_by_date_and_on_the_circle():
+    days = pd.to_datetime(["2020-01-04", "2020-01-01", "2020-01-02"])
+    angles = np.array([0.9, 0.0, 0.3])
+    circle = pf.Directions(np.column_stack([np.cos(angles), np.sin(angles)]), index=days)
+    assert_allclose(pf.frechet_integral(circle), [[np.cos(0.45), np.sin(0.45)]])
+    # The trapezoid weights are 1, 0.5 and 1.5.
+    signed = pf.frechet_integral(circle, pd.Series([2, -1, 0], days)[::-1])
+    assert_allclose(signed, [[np.cos(1.2), np.sin(1.2)]])
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: pf.metric_covariance(SHIFTS[1:]), "lack one: unit 'a'"),
+        (lambda: pf.metric_covariance(SHIFTS[[0, *range(205)]]), "share a unit and a time"),
+        (lambda: pf.metric_covariance(SHIFTS[:41]), "2 or more units"),
+        (lambda: pf.metric_covariance(SHIFTS, unit="when", time="who"), "text"),
+        (lambda: pf.metric_covariance(SHIFTS).integrals(2), "1 components"),
+        (lambda: pf.variance_trajectories(flat(PATHS)), "Pass unit="),
+        (lambda: pf.variance_trajectories(SHIFTS[:82]).eigenvalues, "do not vary"),
+        (lambda: pf.frechet_integral(flat(PATHS), np.arange(-2, 3)), "integrates to 0"),
+        (lambda: pf.frechet_integral(flat(PATHS), time=[0, 1, 1, 2, 3]), "share a time"),
+    ],
+)
+def test_bad_input_names_its_cause(call, cause):
+    with pytest.raises(ValueError, match=cause):
+        call()
