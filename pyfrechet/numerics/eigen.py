@@ -1,5 +1,8 @@
 """The leading eigenpairs of a symmetric matrix, and the matrix of classical scaling."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from .arrays import Array
@@ -11,15 +14,8 @@ _LANCZOS_ORDER = 500
 def leading_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
     """The ``count`` largest eigenvalues, in falling order, and their vectors as columns."""
     order = len(matrix)
-    if order >= _LANCZOS_ORDER and count <= order // 20:
-        from scipy.sparse.linalg import LinearOperator, eigsh
-
-        # Adding the identity makes the tolerance absolute, so eigenvalues near 0 converge.
-        size = np.linalg.norm(matrix)
-        shifted = LinearOperator(matrix.shape, lambda x: matrix @ x / size + x, dtype=float)
-        start = np.random.default_rng(0).standard_normal(order)
-        values, vectors = eigsh(shifted, count, which="LA", v0=start, tol=1e-14)
-        values = (values - 1) * size
+    if order >= _LANCZOS_ORDER and count <= order // 20 and (found := _lanczos(matrix, count)):
+        values, vectors = found
     elif count <= order // 4:
         from scipy.linalg import eigh
 
@@ -28,6 +24,31 @@ def leading_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
     else:
         values, vectors = np.linalg.eigh(matrix)
     return values[::-1][:count], np.ascontiguousarray(vectors[:, ::-1][:, :count])
+
+
+def _lanczos(matrix: Array, count: int) -> tuple[Array, Array] | None:
+    """None if it skipped a copy of a repeated eigenvalue, which a second search then finds."""
+    from scipy.linalg.blas import dsymv
+    from scipy.sparse.linalg import LinearOperator, eigsh
+
+    size, by_column = np.linalg.norm(matrix) or 1.0, np.asfortranarray(matrix.T)
+    starts = np.random.default_rng(0).standard_normal((2, len(matrix)))
+
+    def shifted(x: Array) -> Array:
+        # Adding the identity makes the tolerance absolute, so eigenvalues near 0 converge.
+        return np.asarray(dsymv(1 / size, by_column, x) + x)
+
+    def search(product: Callable[[Array], Array], **options: Any) -> tuple[Array, Array]:
+        return eigsh(LinearOperator(matrix.shape, product, dtype=float), which="LA", **options)
+
+    values, vectors = search(shifted, k=count, v0=starts[0], tol=1e-14)
+
+    def deflated(x: Array) -> Array:
+        return shifted(x) - vectors @ ((values - 1) * (x @ vectors))
+
+    if search(deflated, k=1, v0=starts[1], tol=1e-4, ncv=12)[0][0] > max(values[0], 1) + 1e-12:
+        return None
+    return (values - 1) * size, vectors
 
 
 def inner_products(distances: Array) -> Array:

@@ -35,7 +35,8 @@ def members(family, n, rng):
 
 
 def exact(law):
-    return pf.Distributions.from_quantiles(law.ppf(LEVELS), LEVELS)
+    low, high = np.round(law.support(), 9)
+    return pf.Distributions.from_quantiles(law.ppf(LEVELS), LEVELS, support=(low.min(), high.max()))
 
 
 def sampled(law, sizes, rng, **options):

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from ...numerics.arrays import Array, check_count, check_fraction
+from ...numerics.arrays import Array, check_fraction
 from ...numerics.eigen import leading_eigenpairs
 from ...objects.sample import Halves
-from .scaling import ROUNDING, FlatScaling, GraphScaling, Scaling
+from .scaling import N_LEADING, ROUNDING, FlatScaling, GraphScaling, Scaling
 
 # A smaller share of the variance is a slight bend of the family, not a parameter of it.
 MIN_SHARE = 0.0025
@@ -36,8 +36,6 @@ def given(scaling: Scaling, count: int | str) -> Dimension:
             raise ValueError(f'n_components must be a number, "positive" or None, not {count!r}.')
         scaling.extend(len(scaling.sample))
         return Dimension(len(scaling.values), "all positive eigenvalues")
-    check_count("n_components", count)
-    scaling.extend(count)
     if count > len(scaling.values):
         raise ValueError(
             f"n_components is {count}, but these {scaling.sample.noun} span only "
@@ -48,8 +46,9 @@ def given(scaling: Scaling, count: int | str) -> Dimension:
 
 def by_fve(scaling: Scaling, fve: float) -> Dimension:
     check_fraction("fve", fve)
-    if scaling.values.sum() < fve * scaling.total:
-        scaling.extend(len(scaling.sample))
+    for count in (N_LEADING, len(scaling.sample)):
+        if scaling.values.sum() < fve * scaling.total:
+            scaling.extend(count)
     count = _first_past(scaling.values / scaling.total, fve)
     return Dimension(count, f"the fewest that explain {100 * fve:g}% of the variance")
 
@@ -76,10 +75,12 @@ def by_default(scaling: Scaling, seed: int) -> Dimension:
     """The split-sample rule where there are draws, and otherwise the scree rule."""
     if isinstance(scaling, GraphScaling):
         return _along_graph(scaling, seed)
-    shares = scaling.values / scaling.total
     if isinstance(scaling, FlatScaling) and (agreed := _by_halves(scaling, seed)):
-        return Dimension(min(agreed.size, len(shares)), agreed.rule)
-    sample = scaling.sample
+        scaling.extend(agreed.size)
+        return Dimension(min(agreed.size, len(scaling.values)), agreed.rule)
+    if scaling.values[-1] >= MIN_SHARE * scaling.total:
+        scaling.extend(2 * HANDFUL + 1)
+    sample, shares = scaling.sample, scaling.values / scaling.total
     # Few units or few coordinates leave zero eigenvalues that say nothing about the family.
     width = int(np.prod(sample.shape[1:])) if sample.space.flat else len(sample)
     ends = scaling.complete and len(shares) < min(len(sample) - 1, width)
@@ -103,7 +104,7 @@ def _by_scree(shares: Array, following: float) -> Dimension:
     count = max(1, int(np.cumprod(shares >= MIN_SHARE).sum()))
     if count <= HANDFUL:
         return Dimension(count, f"those with at least {MIN_SHARE:.2%} of the variance")
-    enough = _first_past(shares, 0.95)
+    enough = _first_past(shares, 0.95) if shares.sum() >= 0.95 else len(shares) + 1
     cliffs = shares >= _CLIFF * np.append(shares[1:], following)
     for last in range(enough, min(count, 2 * HANDFUL) + 1):
         if cliffs[last - 1]:
@@ -126,9 +127,10 @@ def _along_graph(scaling: GraphScaling, seed: int) -> Dimension:
         if np.mean((new - new[neighbours]) ** 2) / 2 < _MIN_NOVELTY * new.var():
             break
         count += 1
-    flat = by_default(FlatScaling(sample), seed) if sample.space.flat and count > 1 else None
-    if flat is not None and flat.size < count:
-        return flat
+    if sample.space.flat and count > 1:
+        flat = by_default(FlatScaling(sample, HANDFUL + 1), seed)
+        if flat.size < count:
+            return flat
     rule = f"those with over {floor:.1%} of the variance that are no function of earlier ones"
     return Dimension(count, rule)
 

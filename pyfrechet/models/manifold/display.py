@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 from ...inference.errors import UndefinedError
 from ...objects.matching import per_unit
 from ...report.plots import label_axes, panels, plain, plot_band, unit_colors
-from ...report.summary import Summarized, Summary
+from ...report.summary import Summarized, Summary, label_text
 from .precomputed import Precomputed
 
 if TYPE_CHECKING:
@@ -57,14 +58,6 @@ class ManifoldDisplay(Summarized):
             "Stress is the relative error of the embedded distances. It and the negative "
             "eigenvalues' share are 0 for a flat family of this dimension.",
         ]
-        own = fit.spectrum.iloc[: fit.n_components]
-        if "noise" in own and len(noisy := own.index[own["noise"] > 0.5 * own["eigenvalue"]]):
-            notes.append(
-                f"Over half the variance of {', '.join(noisy[:5])} is sampling noise. If long "
-                "tails cause it, levels that stay away from 0 and 1 remove much of it."
-            )
-        if fit.explained_variance_ratio.sum() > 1 + 1e-9:
-            notes.append("Shares can pass 1, as their total counts the negative eigenvalues.")
         if fit.model.n_neighbors is not None:
             facts["Neighbours"] = fit.model.n_neighbors
         if not isinstance(objects.space, Precomputed):
@@ -78,8 +71,25 @@ class ManifoldDisplay(Summarized):
                     notes.append(f"The local inverse map has bandwidth {widths} ({rule}).")
             except UndefinedError as error:
                 notes.append(f"The inverse map is undefined in places. {error}")
-        notes += filter(None, [self._graph_note, *objects.notes])
+        notes += [*self._cautions(), *objects.notes]
         return Summary("Fréchet manifold learning", facts, tables, notes)
+
+    def _cautions(self) -> Iterator[str]:
+        fit = self._fit
+        if self._graph_note:
+            yield self._graph_note
+        if fit.explained_variance_ratio.sum() > 1 + 1e-9:
+            yield "Shares can pass 1, as their total counts the negative eigenvalues."
+        kept = fit.spectrum.iloc[: fit.n_components]
+        if "noise" in kept and len(noisy := kept.index[kept["noise"] > kept["eigenvalue"] / 2]):
+            yield (
+                f"Over half the variance of {', '.join(noisy[:5])} is sampling noise. If long "
+                "tails cause it, levels that stay away from 0 and 1 remove much of it."
+            )
+        for name, shares in (fit.embedding**2 / fit.eigenvalues).iloc[:, :2].items():
+            if shares.max() > max(0.2, 15 / fit.nobs):
+                unit = label_text(shares.idxmax())
+                yield f"Unit {unit} alone makes {shares.max():.0%} of the variance of {name}."
 
     def _effects(self) -> pd.DataFrame:
         fit = self._fit
@@ -108,9 +118,12 @@ class ManifoldDisplay(Summarized):
         for k in chosen:
             eta = pd.DataFrame(fit._sweep(k), columns=fit._names)
             views.append((fit.inverse_transform(eta), eta.iloc[:, k], self._caption(k)))
-        color_by = fit.embedding.iloc[:, chosen[0]] if color_by is None else color_by
+        if color_by is None:
+            first = fit.embedding.iloc[:, chosen[0]]
+            color_by = first.clip(*first.quantile(_ENDS))
+            color_by = color_by if first.index.is_unique else color_by.to_numpy()
         views.append((fit.model.objects, color_by, "Observed"))
-        axes = panels(len(views), ax)
+        axes = panels(len(views), ax, columns=2 if len(views) == 4 else 3)
         for panel, (objects, colors, title) in zip(axes, views):
             objects.plot(ax=panel, color_by=colors, **options)
             panel.set_title(title, fontsize="medium")
@@ -140,10 +153,11 @@ class ManifoldDisplay(Summarized):
         if len(chosen) == 1:
             points = np.column_stack([points, 1 + points[:, 0].argsort().argsort()])
             titles.append("rank")
+        labels = [labels] if isinstance(labels, str) else 0 if labels is None else labels
         if isinstance(labels, int):
             named = _far_apart(points, labels)
         else:
-            named = pd.Series(range(fit.nobs), objects.index).loc[list(labels)].tolist()
+            named = [i for label in labels for i in fit._positions(label)]
         (axes,) = panels(1, ax)
         colors = None if color_by is None else per_unit(objects, color_by, "color_by")
         tints = unit_colors(axes, colors, fit.nobs // 10 + 1)

@@ -35,8 +35,8 @@ def mode_band(
     check_fraction("alpha", alpha)
     check_count("n_resamples", n_resamples, 20)
     n, used = len(sample), sample.resolved()
-    order = scaling.spread_units(n)
-    scores = scaling.scores(min(component + 1 + _FOLLOWING, len(scaling.values)))[order]
+    order, longer = scaling.spread_units(n), scaling.extended(component + 1 + _FOLLOWING)
+    scores = longer.scores(min(component + 1 + _FOLLOWING, len(longer.values)))[order]
     centred = sample.coords[order]
     centred -= scaling.centre
     statistic = partial(_resampled_modes, centred, scores, scaling.weights, component, score)

@@ -93,7 +93,10 @@ class FrechetManifold:
         rules = {"n_components": n_components, "fve": fve, "threshold": threshold}
         if len(used := [name for name, value in rules.items() if value is not None]) > 1:
             raise ValueError(f"Give only one of {some(used)}: each chooses the dimension.")
-        scaling, seed = self._scale(), fixed_seed(rng)
+        if not (n_components is None or isinstance(n_components, str)):
+            check_count("n_components", n_components)
+        count = dimension.HANDFUL + 1 if isinstance(n_components, str | None) else n_components
+        scaling, seed = self._scale(count), fixed_seed(rng)
         if n_components is not None:
             chosen = dimension.given(scaling, n_components)
         elif fve is not None:
@@ -107,7 +110,7 @@ class FrechetManifold:
             warnings.warn(results._graph_note, stacklevel=2)
         return results
 
-    def _scale(self) -> Scaling:
+    def _scale(self, count: int) -> Scaling:
         if self.n_neighbors is not None:
-            return GraphScaling(self.objects, self.n_neighbors)
-        return (FlatScaling if self.objects.space.flat else DistanceScaling)(self.objects)
+            return GraphScaling(self.objects, count, self.n_neighbors)
+        return (FlatScaling if self.objects.space.flat else DistanceScaling)(self.objects, count)

@@ -24,7 +24,7 @@ from . import dimension
 from .display import ManifoldDisplay
 from .mode_bands import mode_band
 from .precomputed import NO_INVERSE, Precomputed, distances_to
-from .scaling import N_CHECKED, DistanceScaling, FlatScaling, GraphScaling, Scaling
+from .scaling import N_CHECKED, N_LEADING, DistanceScaling, FlatScaling, GraphScaling, Scaling
 
 if TYPE_CHECKING:
     from .model import FrechetManifold
@@ -69,13 +69,14 @@ class FrechetManifoldResults(ManifoldDisplay):
 
         For raw draws, ``noise`` is the part of each that sampling within units would give.
         """
-        values, total = self._scaling.values, self._scaling.total
+        scaling = self._scaling.extended(max(N_LEADING, self.n_components + 2))
+        values, total = scaling.values, scaling.total
         table = {
             "eigenvalue": values,
             "share": values / total,
             "cumulative": values.cumsum() / total,
         }
-        if (noise := dimension.noise_floor(self._scaling, self._seed)) is not None:
+        if (noise := dimension.noise_floor(scaling, self._seed)) is not None:
             table["noise"] = noise
         return pd.DataFrame(table, component_names(len(values)))
 
@@ -235,14 +236,19 @@ class FrechetManifoldResults(ManifoldDisplay):
         eta = a + np.outer(fractions, b - a)
         return self.inverse_transform(pd.DataFrame(eta, fractions, self._names))
 
-    def _one_point(self, unit: Any) -> Array:
+    def _positions(self, label: Any) -> list[int]:
         try:
-            found = self.transform(unit) if isinstance(unit, Sample) else self.embedding.loc[unit]
+            found = self.model.objects.index.get_loc(label)
         except KeyError:
-            raise ValueError(f"No unit has the label {unit!r}.") from None
-        if len(point := np.atleast_2d(found)) != 1:
-            raise ValueError(f"Each end must be one object, not {len(point)}.")
-        return point[0]
+            raise ValueError(f"No unit has the label {label!r}.") from None
+        return list(np.atleast_1d(np.arange(self.nobs)[found]))
+
+    def _one_point(self, unit: Any) -> Array:
+        given = isinstance(unit, Sample)
+        points = self.transform(unit).to_numpy() if given else self._scores[self._positions(unit)]
+        if len(points) != 1:
+            raise ValueError(f"Each end must be one object, not {len(points)}.")
+        return np.asarray(points[0])
 
     def in_hull(self, eta: Any) -> pd.Series:
         """Whether parameters, or objects, lie in the embedding's convex hull.

@@ -1,7 +1,9 @@
 """Classical scaling of a sample, by three routes: coordinates, distances, shortest paths."""
 
 from abc import ABC, abstractmethod
+from copy import copy
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from ...numerics.eigen import inner_products, leading_eigenpairs
 from ...numerics.geodesics import graph_distances, nearest
 from ...objects.sample import Sample
 
-# Eigenpairs that are computed unless more are asked for.
+# The eigenvalues that a scree plot shows.
 N_LEADING = 20
 # An eigenvalue below this share of the first is rounding error.
 ROUNDING = 1e-12
@@ -58,6 +60,12 @@ class Scaling(ABC):
         if count > len(self.values) and not self.complete:
             self._decompose(count)
 
+    def extended(self, count: int) -> Self:
+        """An extended copy. Tied eigenvalues may turn the axes, which a result must keep."""
+        longer = copy(self)
+        longer.extend(count)
+        return longer
+
     def spread_units(self, count: int) -> Array:
         """Up to ``count`` positions, evenly spaced along the first component.
 
@@ -95,11 +103,11 @@ class FlatScaling(Scaling):
     its score.
     """
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: Sample, count: int) -> None:
         super().__init__(sample)
         self.weights = sample.coord_weights
         self.centre = sample.coords.mean(axis=0)
-        self._decompose(N_LEADING)
+        self._decompose(count)
 
     def _decompose(self, count: int) -> None:
         coords, root = self.sample.coords, np.sqrt(self.weights)
@@ -142,14 +150,14 @@ class FlatScaling(Scaling):
 class DistanceScaling(Scaling):
     """The paper's Algorithm 1, for any space. New objects enter by Gower's formula."""
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: Sample, count: int) -> None:
         super().__init__(sample)
         check_size(len(sample))
         self.distances = self._geodesics(sample.space.pairwise(sample.points))
         if not np.isfinite(self.distances.sum()):
             raise ValueError(f"The {sample.space.metric} metric gave infinite or NaN distances.")
         self._mean_squares = np.einsum("ij,ij->j", self.distances, self.distances) / len(sample)
-        self._decompose(N_LEADING)
+        self._decompose(count)
 
     def _geodesics(self, direct: Array) -> Array:
         return direct
@@ -189,9 +197,9 @@ class DistanceScaling(Scaling):
 class GraphScaling(DistanceScaling):
     """ISOMAP: distances are shortest paths through each unit's nearest neighbours."""
 
-    def __init__(self, sample: Sample, n_neighbors: int) -> None:
+    def __init__(self, sample: Sample, count: int, n_neighbors: int) -> None:
         self.n_neighbors = n_neighbors
-        super().__init__(sample)
+        super().__init__(sample, count)
 
     def _geodesics(self, direct: Array) -> Array:
         paths, self.parts = graph_distances(direct, self.n_neighbors)
