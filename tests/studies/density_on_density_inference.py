@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
 import pyfrechet as pf
 from tests.studies.density_on_density_designs import INPUTS, Pairs, quadratic
@@ -50,15 +49,12 @@ def clustered_coverage(source, rng):
 
 def rejections(source, effect, rng):
     """Each test on data of its own. `effect` is added to c in the warp (1 - c) t + c t²."""
-    units = pd.DataFrame({"group": np.repeat(["a", "b"], [40, 60]), "x": rng.normal(size=N)})
     g, f = INPUTS[source](Pairs(rng, N, quadratic(effect / 2)))
     row = {"Identity": pf.DensityOnDensity(g, f).fit().test_identity().pvalue}
-    for name, term, shifts in (
-        ("Groups", "group", units.group == "b"),
-        ("Covariate", "x", units.x / 2),
-    ):
-        g, f = INPUTS[source](Pairs(rng, N, quadratic(0.5 + effect * shifts.to_numpy()[:, None])))
-        fit = pf.DensityOnDensity.from_formula(f"~ {term}", units, endog=g, exog=f).fit()
+    covariates = {"Groups": 1.0 * (np.arange(N) >= 40), "Covariate": rng.normal(0, 0.5, N)}
+    for name, x in covariates.items():
+        g, f = INPUTS[source](Pairs(rng, N, quadratic(0.5 + effect * x[:, None])))
+        fit = pf.DensityOnDensity(g, f, covariates=x).fit()
         row[name] = fit.wald_test_terms()["pvalue"].iloc[0]
     return {name: float(pvalue <= 0.05) for name, pvalue in row.items()}
 

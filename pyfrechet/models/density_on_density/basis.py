@@ -21,14 +21,15 @@ class Basis:
     """``size`` functions: B-splines on ``core``, and a constant on each stretch beyond it.
 
     Such a stretch holds next to no data. Its constant frees the warp within the core from
-    the fixed end point, so that a shift or a change of scale lies in the basis. The splines are
-    natural beside it, which steadies them where the data thin out.
+    the fixed end point, so that a shift or a change of scale lies in the basis.
+    At a ``natural`` end the splines are straight, which steadies them where the data thin out.
     The knots are evenly spaced along ``ruler``, which runs across the core.
     ``probes`` appends cosines that oscillate faster than the splines can.
     """
 
     size: int
     ruler: tuple[float, ...] = (0.0, 1.0)
+    natural: tuple[int, int] = (0, 0)
     probes: int = 0
 
     @property
@@ -47,15 +48,17 @@ class Basis:
     def _splines(self) -> tuple[Any, Any]:
         from scipy.interpolate import BSpline
 
-        degree, (below, above) = min(3, self.size - 1), self.ends
-        marks = np.linspace(0, len(self.ruler) - 1, self.size - degree + 1)
+        below, above = self.natural
+        count = self.n_splines + below + above
+        degree = min(3, count - 1)
+        marks = np.linspace(0, len(self.ruler) - 1, count - degree + 1)
         knots = np.pad(np.interp(marks, np.arange(len(self.ruler)), self.ruler), degree, "edge")
-        mixes = np.eye(self.size)
-        for end, outer in ((0, 0),) * below + ((1, -1),) * above:
+        mixes = np.eye(count)
+        for end in (0,) * below + (-1,) * above:
             # The outermost spline is spent on making all the others straight at this end.
-            bends = BSpline(knots, np.eye(self.size), degree)(self.core[end], 2)
-            mixes[outer] = -bends / bends[outer]
-        splines = BSpline(knots, mixes[:, below : self.size - above], degree)
+            bends = BSpline(knots, np.eye(count), degree)(self.ruler[end], 2)
+            mixes[end] = -bends / bends[end]
+        splines = BSpline(knots, mixes[:, below : count - above], degree)
         return splines, splines.antiderivative()
 
     def _columns(self, below: Array, splines: Array, above: Array, probes: Array) -> Array:
@@ -75,6 +78,8 @@ class Basis:
 
     def integrals(self, t: Array) -> Array:
         """The integrals of the functions from 0 to each point."""
+        if not (self.probes or any(self.ends)):
+            return self._splines[1](t)
         (low, high), (angles, rates) = self.core, self._angles(t)
         splines = self._splines[1](np.clip(t, low, high))
         return self._columns(
@@ -95,7 +100,7 @@ class Basis:
     @cached_property
     def gram(self) -> Array:
         """The quadratic form that gives the integral of w²."""
-        mesh = Mesh(self, np.zeros(1))
+        mesh = self.coarse_mesh
         values = self.values(mesh.points)
         return (values.T * mesh.weights) @ values
 
@@ -104,6 +109,10 @@ class Basis:
         """Maps coefficients to a vector whose squared length is ∫w′² across the core."""
         t, step = np.linspace(*self.core, MIN_CELLS, retstep=True)
         return np.diff(self.values(t), axis=0) / np.sqrt(step)
+
+    @cached_property
+    def coarse_mesh(self) -> Mesh:
+        return Mesh(self, np.linspace(0, 1, MIN_CELLS + 1))
 
     @cached_property
     def _fine_mesh(self) -> Mesh:
@@ -134,6 +143,20 @@ class Jets(NamedTuple):
     gradients: Array  # warps by nodes by coefficients
     masses: Array  # the rise of the warp that each quadrature point accounts for
     means: Array  # the mean of each integrated basis function under those masses
+
+    def tridiagonal(self, diagonal: Array, beside: Array) -> Array:
+        """GᵀTG, with G the gradients, for each symmetric tridiagonal T given by a row of each."""
+        gradients, size = self.gradients, self.means.shape[1]
+        if len(gradients) == 1:  # one product serves all units
+            own = gradients[0]
+            halves = (diagonal / 2) @ (own[:, :, None] * own[:, None]).reshape(len(own), -1)
+            halves += beside @ (own[1:, :, None] * own[:-1, None]).reshape(len(own) - 1, -1)
+            halves = halves.reshape(-1, size, size)
+        else:
+            pulled = gradients * (diagonal / 2)[:, :, None]
+            pulled[:, 1:] += gradients[:, :-1] * beside[:, :, None]
+            halves = gradients.mT @ pulled
+        return halves + halves.mT
 
     def curvature(self, weights: Array) -> Array:
         """For each row of ``weights``, the weighted sum over nodes of the warp's Hessian."""

@@ -23,7 +23,7 @@ _RAGGED_NODES = 257
 _MAX_SIZE = 1000
 # Histograms of this many draws have too little noise to bias the Hellinger loss.
 _EXACT = 100_000
-BANDWIDTH = 1.3
+_BANDWIDTH = 1.3
 
 
 def shared_edges(source: Source) -> Array | None:
@@ -171,7 +171,7 @@ def choose_loss(outcome: Side, predictor: Side, estimator: str) -> Loss:
     stretch = spreads[1] / spreads[0]
     # A kernel narrower than the grain of tied or binned data would match the grain itself.
     grain = max(_grain(outcome) * stretch, _grain(predictor))
-    bandwidth = max(BANDWIDTH * spreads[1] * size**-0.2, 0.75 * grain, 3 / _MAX_CELLS)
+    bandwidth = max(_BANDWIDTH * spreads[1] * size**-0.2, 0.75 * grain, 3 / _MAX_CELLS)
     nodes = np.linspace(0, 1, _cell_count(6 * max(stretch, 1) / bandwidth) + 1)
     masses = (_node_masses(side, nodes) for side in (outcome, predictor))
     return WarpThenSmooth(nodes, *masses, sizes, min(bandwidth, 0.25))  # type: ignore[call-arg]

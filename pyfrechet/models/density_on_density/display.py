@@ -13,6 +13,7 @@ from ...numerics.arrays import Array, check_choice, check_fraction
 from ...report.plots import MAX_CURVES, label_axes, panels, plain, plot_band, plot_curves
 from ...report.summary import Summary, cell_text, label_text
 from .equation import WarpThenSmooth
+from .search import misfit_pvalue
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -96,7 +97,7 @@ def summary(results: Results, alpha: float = 0.05) -> Summary:
         tables["Does the warp depend on the term?"] = tests
     has_bands = attempt(results.cov_params) is not None
     levels = [10, 25, 50, 75, 90] if len(rows) == 1 else [25, 50, 75] if len(rows) < 4 else [50]
-    omega = np.unique(scale.backward(np.interp(levels, np.arange(100) + 0.5, results._pooled)))
+    omega = np.unique(scale.backward(np.interp(levels, np.arange(100) + 0.5, model.search.pooled)))
     intervals = f", with {100 * (1 - alpha):g}% pointwise intervals" * has_bands
     for kind, title in (
         ("warp", f"Warp, from {outcome} to {predictor}"),
@@ -110,6 +111,11 @@ def summary(results: Results, alpha: float = 0.05) -> Summary:
         }
         tables[title + intervals] = parts[""] if "" in parts else pd.concat(parts, names=["at"])
     notes += [others, _choices(results)]
+    if has_bands and (misfit := misfit_pvalue(results._solution)) < 0.001:
+        notes.append(
+            f"The data hold detail that {results.n_basis} basis functions miss (p = {misfit:.1g}), "
+            "so the intervals are for the best warp in this basis."
+        )
     return Summary(
         "Density-on-density regression", facts, tables, filter(None, dict.fromkeys(notes))
     )
@@ -120,6 +126,8 @@ def _choices(results: Results) -> str:
     ends = [cell_text(x) for scale in results._scales for x in (scale.lower, scale.upper)]
     text = "The warp maps [{}, {}] onto [{}, {}]".format(*ends)
     text += ", a range set from the data." if results._ranges_from_data else "."
+    if ends[:2] != ends[2:]:
+        text += " The identity is the straight line between the two."
     if outcome.spread is not None:
         centre, spread = cell_text(outcome.centre), cell_text(outcome.spread)
         text += f" The asinh scale has centre {centre} and spread {spread}."

@@ -7,13 +7,12 @@ from numba import njit
 
 from ...numerics.arrays import Array
 from ...numerics.monotone import Curves
-from .basis import Jets
+from .basis import Jets, Mesh
 
 # The kernel (1 - u²)⁶ is close to a Gaussian, and ends this many standard deviations out.
 _REACH = np.sqrt(15)
 _HEIGHT = 3003 / 2048
 _POINTS_PER_BANDWIDTH = 1.5
-FLOOR = 0.5
 
 
 class WarpThenSmooth:
@@ -38,19 +37,21 @@ class WarpThenSmooth:
         sizes = np.minimum(sizes, 1e6)
         self._shares = sizes[0] / sizes.sum(axis=0)
         # Where less than one draw is in reach, the ratio of two estimates is only noise.
-        self._floors = FLOOR * _HEIGHT / (_REACH * bandwidth * sizes.sum(axis=0))
+        self._floors = _HEIGHT / (2 * _REACH * bandwidth * sizes.sum(axis=0))
 
     def _smooth(self, masses: Array, places: Array) -> Array:
         return _smooth(masses, places, len(self._points), _REACH * self.bandwidth)
 
-    def anchor(self, jets: Jets) -> Array:
+    def anchor(self, mesh: Mesh, coefficients: Array) -> Array:
         """The instruments ξ: how each coefficient moves the points of the predictor's scale.
 
         Any fixed functions give an unbiased equation; those of a warp near the truth give an
         efficient one.
         """
-        moves = [np.interp(self._points, jets.values[0], move) for move in jets.gradients[0].T]
-        return np.column_stack(moves) * self._points[1] / 4
+        jets, apart = mesh.jets(coefficients), 2.0 * np.arange(len(coefficients))[:, None]
+        points, places = self._points + apart, (jets.values + apart).ravel()  # all rows in one line
+        moves = [np.interp(points, places, move.T.ravel()) for move in jets.gradients.T]
+        return np.stack(moves, axis=1) * self._points[1] / 4
 
     def terms(self, jets: Jets, units: Array, anchor: Array) -> tuple[Array, Array, Array]:
         """Each unit's squared Hellinger distance between A and B, its score and their Jacobian."""
@@ -64,7 +65,7 @@ class WarpThenSmooth:
         by_warp = _pull_back(outcome, jets.values, by_value, by_slope, anchor, reach)
         gaps = np.sqrt(a) - np.sqrt(b)
         losses = np.vecdot(gaps, gaps) * self._points[1] / 2
-        return losses, field @ anchor, by_warp.mT @ jets.gradients
+        return losses, (anchor @ field[:, :, None])[..., 0], by_warp.mT @ jets.gradients
 
     def masses(self, warped: Array, units: Array) -> tuple[Array, Array]:
         """The mass of A and of B between the warps of the nodes."""
@@ -104,11 +105,11 @@ def _pull_back(
     masses: Array, places: Array, by_value: Array, by_slope: Array, anchor: Array, reach: float
 ) -> Array:
     """The derivative of each unit's scores in the place of each of its masses."""
-    size, count = anchor.shape
+    _, count, size = anchor.shape
     out = np.zeros((len(masses), places.shape[1], count))
-    step, loads, columns = 1 / ((size - 1) * reach), np.empty(size), anchor.T.copy()
+    step, loads = 1 / ((size - 1) * reach), np.empty(size)
     for i in range(len(masses)):
-        row = places[min(i, len(places) - 1)]
+        row, columns = places[min(i, len(places) - 1)], anchor[min(i, len(anchor) - 1)]
         for j in range(len(row)):
             if masses[i, j] > 0:
                 height, centre = 12 * masses[i, j] * _HEIGHT / reach**2, row[j] / reach

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...numerics.arrays import Array
 from ...numerics.monotone import Curves
-from .basis import Jets
+from .basis import Jets, Mesh
 
 # Added to the mass of each cell on both sides, so that the root has a finite slope.
 _FLOOR = 1e-9
@@ -27,7 +27,7 @@ class Hellinger:
         self._roots = np.sqrt(outcome_masses + _FLOOR)
         self._predictor = predictor
 
-    def anchor(self, jets: Jets) -> None:
+    def anchor(self, mesh: Mesh, coefficients: Array) -> None:
         return None
 
     def terms(self, jets: Jets, units: Array, anchor: None) -> tuple[Array, Array, Array]:
@@ -39,12 +39,13 @@ class Hellinger:
         by_cdf = np.zeros(cdf.shape)
         by_cdf[:, 1:] += by_mass
         by_cdf[:, :-1] -= by_mass
-        by_warp, gradients = by_cdf * density, jets.gradients
-        moves = np.diff(density[:, :, None] * gradients, axis=1)
-        hessians = (moves.mT * (observed / (4 * roots * roots * roots))[:, None]) @ moves
-        hessians += (gradients.mT * (by_cdf * bend)[:, None]) @ gradients
-        hessians += jets.curvature(by_warp)
-        return np.vecdot(gaps, gaps) / 2, (by_warp[:, None] @ gradients)[:, 0], hessians
+        by_warp, stiffness = by_cdf * density, observed / (4 * roots * roots * roots)
+        diagonal = by_cdf * bend
+        diagonal[:, 1:] += stiffness * density[:, 1:] ** 2
+        diagonal[:, :-1] += stiffness * density[:, :-1] ** 2
+        beside = -stiffness * density[:, 1:] * density[:, :-1]
+        hessians = jets.tridiagonal(diagonal, beside) + jets.curvature(by_warp)
+        return np.vecdot(gaps, gaps) / 2, (by_warp[:, None] @ jets.gradients)[:, 0], hessians
 
     def masses(self, warped: Array, units: Array) -> tuple[Array, Array]:
         """The fitted and the observed mass of each cell, given the warps of the nodes."""

@@ -21,6 +21,7 @@ from .penalties import cross_validate
 from .results import DensityOnDensityResults
 from .scale import choose_scales
 from .search import Search, no_convergence
+from .solver import row_numbers
 from .warp import require_distributions
 
 MAX_BASIS = 40
@@ -91,11 +92,13 @@ class DensityOnDensity:
         self.n_basis, self.rescale = n_basis, rescale
         self.least_squares = LeastSquares(self.design.matrix, self.design.columns)
         sides = choose_scales(self.endog, self.exog, scale, rescale)
+        if min(map(n_distinct, sides)) < 2:
+            raise ValueError("All the mass of one side is in one bin, which any warp fits.")
         if n_basis is not None:
             check_count("n_basis", n_basis)
             if n_basis > (limit := min(n_distinct(sides[0]) - 1, MAX_BASIS)):
                 raise ValueError(f"n_basis is {n_basis}, but these outcomes allow at most {limit}.")
-        rows = np.unique(self.design.matrix, axis=0, return_inverse=True)[1].ravel()
+        rows = row_numbers(self.design.matrix)
         self.search = Search(choose_loss(*sides, estimator), *sides, self.least_squares.basis, rows)
 
     @classmethod
@@ -146,14 +149,13 @@ class DensityOnDensity:
         if not (number or (isinstance(penalty, str) and penalty in ("cv", "shrink"))):
             raise ValueError(f'penalty must be at least 0, "cv" or "shrink", not {penalty!r}.')
         clusters, seed, search = self._clusters(cov_type, cov_kwds), fixed_seed(rng), self.search
-        solution = search.select() if self.n_basis is None else None
-        basis = solution.problem.basis if solution else search.basis(self.n_basis or 0)
+        strength = 0.0 if isinstance(penalty, str) else float(penalty)
+        chosen = search.select() if self.n_basis is None else None
+        basis = chosen.problem.basis if chosen else search.basis(self.n_basis or 0)
         if penalty == "cv":
-            strength = cross_validate(search, basis, seed, n_jobs)
+            solution = cross_validate(search, basis, seed, n_jobs)
         else:
-            strength = 0.0 if penalty == "shrink" else float(penalty)
-        if solution is None or strength:
-            solution = search.solve(basis, penalty=strength)
+            solution = chosen if chosen and not strength else search.solve(basis, strength)
         if not solution.converged:
             raise no_convergence(solution)
         return DensityOnDensityResults(self, solution, penalty, clusters, seed, n_jobs)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -11,7 +12,7 @@ from ...numerics.arrays import Array
 from ...numerics.parallel import run_tasks
 from .basis import Basis
 from .search import Search
-from .solver import Problem, Solution, solve
+from .solver import Solution, solve
 from .uncertainty import influence
 
 PENALTIES = (1e-4, 1e-3, 1e-2)
@@ -20,35 +21,42 @@ N_FOLDS = 5
 _PRIOR_VARIANCES = np.logspace(-2, 6, 41)[:, None]
 
 
-def cross_validate(search: Search, basis: Basis, seed: int, n_jobs: int | None) -> float:
-    """The penalty with the least Hellinger loss on held-out units."""
+def cross_validate(search: Search, basis: Basis, seed: int, n_jobs: int | None) -> Solution:
+    """The fit whose penalty has the least Hellinger loss on held-out units."""
     if (n := len(search.design)) < N_FOLDS:
         raise ValueError(f'penalty="cv" needs at least {N_FOLDS} units, not {n}.')
     # Units are put in an order of their own first, so that the folds ignore the rows' order.
     order = np.lexsort([side.quantiles.mean(axis=1) for side in (search.predictor, search.outcome)])
     folds = np.empty(n, int)
     folds[order] = np.random.default_rng(seed).permutation(n) % N_FOLDS
-    start = search.start(basis)
-    task = partial(_held_out_losses, search.problem(basis, start[0]), start)
+    fits = [search.solve(basis, penalty) for penalty in PENALTIES]
+    task = partial(_held_out_losses, fits)
     losses = run_tasks(task, [folds == k for k in range(N_FOLDS)], n_jobs, "Cross-validation")
-    return PENALTIES[int(np.argmin(np.sum(losses, axis=0)))]
+    return fits[int(np.argmin(np.sum(losses, axis=0)))]
 
 
-def _held_out_losses(problem: Problem, start: Array, held_out: Array) -> list[float]:
-    losses = []
-    for penalty in PENALTIES:
-        fold = replace(problem, weights=~held_out / np.sum(~held_out), penalty=penalty)
-        solution = solve(fold, start, tolerance=1e-4)
-        losses.append(solution.terms.losses[held_out].sum() if solution.converged else np.inf)
-        start = solution.params if solution.converged else start
-    return losses
+def _held_out_losses(fits: list[Solution], held_out: Array) -> list[float]:
+    weights = ~held_out / np.sum(~held_out)
+    folds = (solve(replace(fit.problem, weights=weights), fit.params, 1e-4) for fit in fits)
+    return [fold.terms.losses[held_out].sum() if fold.converged else np.inf for fold in folds]
 
 
 def shrink(search: Search, solution: Solution, clusters: Array | None) -> Array:
-    """The posterior mean when w is a Brownian motion of unknown variance about a constant.
+    """The posterior mean when w is a Brownian motion of unknown variance about a constant."""
+    problem = solution.problem
+    before = search.errors(problem, solution.params).mean()
+    for params in _posterior_means(search, solution, clusters):
+        # With a handful of units the covariance is too poor to shrink along.
+        if search.errors(problem, params).mean() < 1.25 * before + 1e-3:
+            return params
+    return solution.params
 
-    Where draws are sparse the unpenalised root can lie too far out to linearise at. So the
-    equation is linearised at a smooth warp, and then at the posterior mean until that settles.
+
+def _posterior_means(search: Search, solution: Solution, clusters: Array | None) -> Iterator[Array]:
+    """Where draws are sparse the unpenalised root can lie too far out to linearise at.
+
+    So the equation is first linearised at a smooth warp, and then at the posterior mean until
+    that settles.
     """
     problem, basis = solution.problem, solution.problem.basis
     if not problem.loss.is_gradient and basis.size > 2:
@@ -60,11 +68,12 @@ def shrink(search: Search, solution: Solution, clusters: Array | None) -> Array:
             root = params - np.linalg.solve(jacobian, score).reshape(params.shape)
             rows = influence(solution._replace(terms=terms), clusters)
             params, previous = _posterior_mean(basis, root, rows), params
-            if (change := np.sum((params - previous) @ basis.metric * (params - previous))) > 1:
-                break
+            change = np.sum((params - previous) @ basis.metric * (params - previous))
             if change < 1e-4:
-                return params
-    return _posterior_mean(basis, solution.params, influence(solution, clusters))
+                yield params
+            if not 1e-4 <= change < 1:
+                break
+    yield _posterior_mean(basis, solution.params, influence(solution, clusters))
 
 
 def _posterior_mean(basis: Basis, params: Array, influence_rows: Array) -> Array:

@@ -22,7 +22,6 @@ from . import display, uncertainty
 from .bands import Curve, band, w_curve, warp_curve
 from .penalties import shrink
 from .residuals import Residuals
-from .scale import pool
 from .solver import Solution
 from .warp import Warp, act_by_unit, require_distributions
 
@@ -175,10 +174,6 @@ class DensityOnDensityResults(Summarized):
         rows = np.linalg.qr(self._influence, mode="r") @ gradients.T
         return (rows**2).sum(axis=0).reshape(points.shape)[()]
 
-    @cached_property
-    def _pooled(self) -> Array:
-        return pool(self.model.search.outcome.quantiles)
-
     def conf_band(
         self,
         kind: str = "warp",
@@ -199,7 +194,9 @@ class DensityOnDensityResults(Summarized):
         return self._band(kind, omega, alpha, simultaneous, self._row(at), other)
 
     def _grid(self) -> Array:
-        return self._scales[0].backward(np.linspace(*self._pooled[[2, -3]], N_BAND_POINTS))
+        return self._scales[0].backward(
+            np.linspace(*self.model.search.pooled[[2, -3]], N_BAND_POINTS)
+        )
 
     def _band(
         self, kind: str, omega: Any, alpha: float, simultaneous: bool, row: Array, other: Any = None
@@ -246,10 +243,8 @@ class DensityOnDensityResults(Summarized):
         self._check_unpenalised()
         self._check_replicated()
         design, tests = self.model.design, []
-        for name, columns in design.terms.items():
-            scores = uncertainty.term_scores(
-                self._solution, design.matrix, columns, name, self._clusters
-            )
+        for columns in design.terms.values():
+            scores = uncertainty.term_scores(self._solution, design.matrix, columns, self._clusters)
             tests.append(sign_flip_test(*scores, n_resamples, self._seed, self._n_jobs))
         return pd.DataFrame(tests, pd.Index(list(design.terms), name="term"), ScoreTest._fields)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -10,16 +11,29 @@ from scipy import special
 from ...inference.scores import efficient_scores
 from ...numerics.arrays import Array
 from ...numerics.monotone import Curves
-from .basis import MIN_CELLS, Basis, Mesh
+from .basis import Basis, Mesh
 from .cells import n_distinct
 from .scale import Side, pool
-from .solver import FEW_ROWS, ConvergenceError, Loss, Problem, Solution, match_quantiles, solve
+from .solver import (
+    FEW_ROWS,
+    ConvergenceError,
+    Loss,
+    Problem,
+    Solution,
+    groups_of,
+    match_quantiles,
+    solve,
+)
 
 MAX_SPLINES = 12
 PROBES = 2
 MISFIT_LEVEL = 0.05
 # A declared support that is empty for more than this share of its length gets an end term.
 _EMPTY = 0.25
+# From this share on, draws are too sparse at the end for a free cubic.
+_THIN = 0.15
+# The largest ratio of slopes that a basis may grow into.
+_PINCHED = 1000
 
 
 @dataclass(frozen=True)
@@ -32,37 +46,57 @@ class Search:
     design: Array
     rows: Array
 
+    @cached_property
+    def pooled(self) -> Array:
+        """The quantiles of all outcomes together."""
+        return pool(self.outcome.quantiles)
+
     def problem(self, basis: Basis, pilot: Array, penalty: float = 0.0) -> Problem:
         n = len(self.design)
-        return Problem(self.loss, basis, self.design, self.rows, pilot, np.full(n, 1 / n), penalty)
+        mesh = Mesh(basis, self.loss.nodes)
+        return Problem(self.loss, mesh, self.design, self.rows, pilot, np.full(n, 1 / n), penalty)
 
     def basis(self, size: int, *, automatic: bool = False) -> Basis:
-        pooled = pool(self.outcome.quantiles)
+        pooled = self.pooled
         scale, support = self.outcome.scale, self.outcome.sample.support
         ends = pooled[[0, -1]]
         loose = np.not_equal(support, (scale.lower, scale.upper)) | (scale.spread is not None)
         free = np.abs(ends - [0, 1]) > np.where(loose, 0.05, _EMPTY if automatic else 1)
-        if not free.any() or size < 4 + free.sum():
+        thin = free | (automatic and not self.loss.is_gradient) & (np.abs(ends - [0, 1]) > _THIN)
+        if not thin.any() or size < 4 + free.sum():
             return Basis(size)
         # Knots lie between even spacing and the quantiles, so that each has data near it.
         even = np.linspace(*np.where(free, ends, [0.0, 1.0]), len(pooled))
         even[1:-1] += (pooled - even)[1:-1] / 2
-        return Basis(size, tuple(even.tolist()))
+        return Basis(size, tuple(even.tolist()), (int(thin[0]), int(thin[1])))
+
+    def _alike(self) -> list[Array]:
+        """Sets of units with about the same warp: groups, or slices along a strong effect."""
+        groups, (y, x) = groups_of(self.rows), (self.outcome.quantiles, self.predictor.quantiles)
+        shifts = self.design @ (self.design.T @ (y - x).mean(axis=1)) / len(y)
+        if self.rows.max() < FEW_ROWS or shifts.std() < 0.3 * y.std(axis=1).mean():
+            return groups
+        slices = np.searchsorted(np.quantile(shifts, np.arange(1, 6) / 6), shifts)
+        return groups_of(np.unique(slices, return_inverse=True)[1])
 
     def start(self, basis: Basis) -> Array:
-        """Match the pooled quantiles, within each group of units if there are a few."""
-        sets = self.rows if self.rows.max() < FEW_ROWS else np.zeros_like(self.rows)
+        """Match the pooled quantiles, within each set of units that are alike."""
         sides = self.outcome.quantiles, self.predictor.quantiles
-        warps = [
-            match_quantiles(basis, *(pool(side[sets == k]).clip(0, 1) for side in sides))
-            for k in range(sets.max() + 1)
-        ]
-        return self.design.T @ np.array(warps)[sets] / len(sets)
+        warps = np.empty((len(self.design), basis.size))
+        for units in self._alike():
+            warps[units] = match_quantiles(basis, *(pool(x[units]).clip(0, 1) for x in sides))
+        return self.design.T @ warps / len(warps)
+
+    def is_pinched(self, solution: Solution) -> bool:
+        """Whether some unit's warp all but collapses a stretch that holds outcomes."""
+        logs = solution.problem.basis.integrals(self.pooled[1:-1]).T
+        warps = (coefficients for _, coefficients in solution.problem.blocks(solution.params))
+        return any(np.ptp(rows @ logs, axis=1).max() > np.log(_PINCHED) for rows in warps)
 
     def errors(self, problem: Problem, params: Array) -> Array:
         """The Wasserstein error of each fitted outcome, on the working scale."""
-        nodes, errors = np.linspace(0, 1, MIN_CELLS + 1), np.empty(len(self.design))
-        mesh = Mesh(problem.basis, nodes)
+        mesh, errors = problem.basis.coarse_mesh, np.empty(len(self.design))
+        nodes = mesh.nodes
         for units, coefficients in problem.blocks(params):
             values, x = mesh.values(coefficients), self.predictor.quantiles[units]
             warps = Curves.through(nodes, values, np.gradient(values, nodes[1], axis=1))
@@ -81,7 +115,7 @@ class Search:
     def solve(self, basis: Basis, penalty: float = 0.0) -> Solution:
         """A root of the estimating equation that fits far worse than its start is no solution."""
         start = self.start(basis)
-        solution = solve(problem := self.problem(basis, start[0], penalty), start)
+        solution = solve(problem := self.problem(basis, start, penalty), start)
         if solution.converged and not (self.loss.is_gradient or penalty):
             errors = (self.errors(problem, x) for x in (solution.params, start))
             return solution._replace(converged=not self.is_worse(*errors, margin=0.25))
@@ -106,10 +140,12 @@ class Search:
             enough = basis.size < smallest or misfit_pvalue(best) > MISFIT_LEVEL
             finer = replace(basis, size=basis.size + 2)
             start = finer.nearest(basis, best.params)
-            attempt = solve(self.problem(finer, start[0]), start)
+            attempt = solve(self.problem(finer, start), start)
+            if not attempt.converged or self.is_pinched(attempt):
+                break
             margin = 0.1 if basis.size <= smallest else 0.015
             errors = self.errors(attempt.problem, attempt.params)
-            if not attempt.converged or self.is_worse(errors, least, margin):
+            if self.is_worse(errors, least, margin):
                 break
             best, least = attempt, min(least, errors, key=np.mean)
             if enough:
@@ -131,7 +167,8 @@ def misfit_pvalue(solution: Solution) -> float:
     if (n := len(problem.design)) <= p + PROBES:
         return 1.0
     params = np.pad(solution.params, ((0, 0), (0, PROBES)))
-    wider = replace(problem, basis=replace(problem.basis, probes=PROBES), pilot=params[0])
+    mesh = Mesh(replace(problem.basis, probes=PROBES), problem.loss.nodes)
+    wider = replace(problem, mesh=mesh, pilot=params)
     terms = wider.terms(params)
     positions = np.arange(params.size).reshape(params.shape)
     order = np.append(positions[:, :size], positions[0, size:])

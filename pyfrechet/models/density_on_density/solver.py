@@ -28,7 +28,7 @@ class Loss(Protocol):
     is_gradient: bool  # whether the scores are the gradient of the losses
     nodes: Array
 
-    def anchor(self, jets: Jets) -> Any: ...
+    def anchor(self, mesh: Mesh, coefficients: Array) -> Any: ...
     def terms(self, jets: Jets, units: Array, anchor: Any) -> tuple[Array, Array, Array]: ...
     def masses(self, warped: Array, units: Array) -> tuple[Array, Array]: ...
 
@@ -41,44 +41,55 @@ class Terms(NamedTuple):
     jacobians: Array
 
 
+def groups_of(rows: Array) -> list[Array]:
+    """The units of each distinct row of a design; if there are many rows, all units as one."""
+    if rows.max() >= FEW_ROWS:
+        return [np.arange(len(rows))]
+    return [np.flatnonzero(rows == row) for row in range(rows.max() + 1)]
+
+
+def row_numbers(matrix: Array) -> Array:
+    return np.unique(matrix, axis=0, return_inverse=True)[1].ravel()
+
+
 @dataclass(frozen=True)
 class Problem:
     """Unit i's warp has coefficients ``design[i] @ params``.
 
     The design's columns are orthogonal with mean square 1, and the first is constant.
-    ``pilot`` is one warp near the solution, and ``weights`` sum to 1.
+    ``pilot`` are parameters near the solution, and ``weights`` sum to 1.
     """
 
     loss: Loss
-    basis: Basis
+    mesh: Mesh  # the basis, at the loss's nodes
     design: Array
     rows: Array  # equal rows of the design have equal numbers here
     pilot: Array
     weights: Array
     penalty: float = 0.0
 
-    @cached_property
-    def mesh(self) -> Mesh:
-        return Mesh(self.basis, self.loss.nodes)
+    @property
+    def basis(self) -> Basis:
+        return self.mesh.basis
 
     @cached_property
-    def _anchor(self) -> Any:
-        return self.loss.anchor(self.mesh.jets(self.pilot[None]))
+    def _anchors(self) -> list[Any]:
+        return [self.loss.anchor(self.mesh, warps) for _, warps in self.blocks(self.pilot)]
 
     def blocks(self, params: Array) -> Iterator[tuple[Array, Array]]:
         """Some units at a time, with one row of coefficients for all of them or for each."""
         shared = self.rows.max() < FEW_ROWS
-        sets = self.rows if shared else np.zeros_like(self.rows)
-        for members in (np.flatnonzero(sets == k) for k in range(sets.max() + 1)):
-            for block in row_blocks(len(members), 4 * len(self.loss.nodes) * params.shape[1]):
+        size = len(self.loss.nodes) * params.shape[1] * (1 if shared else 4)
+        for members in groups_of(self.rows):
+            for block in row_blocks(len(members), size):
                 units = members[block]
                 yield units, self.design[units[:1] if shared else units] @ params
 
     def terms(self, params: Array) -> Terms:
         n, size = len(self.design), params.shape[1]
         out = Terms(np.empty(n), np.empty((n, size)), np.empty((n, size, size)))
-        for units, coefficients in self.blocks(params):
-            parts = self.loss.terms(self.mesh.jets(coefficients), units, self._anchor)
+        for (units, coefficients), anchor in zip(self.blocks(params), self._anchors):
+            parts = self.loss.terms(self.mesh.jets(coefficients), units, anchor)
             out.losses[units], out.scores[units], out.jacobians[units] = parts
         return out
 
@@ -109,7 +120,8 @@ class Problem:
         return loss + flat @ ridge @ flat / 2, score + ridge @ flat, jacobian + ridge
 
     def for_each_column(self, matrix: Array) -> Array:
-        return np.kron(np.eye(self.design.shape[1]), matrix)
+        columns = self.design.shape[1]
+        return matrix if columns == 1 else np.kron(np.eye(columns), matrix)
 
 
 class Solution(NamedTuple):
@@ -170,7 +182,7 @@ class _QuantileGaps:
     def __init__(self, outcome: Array, predictor: Array) -> None:
         self.nodes, self._targets = outcome, predictor
 
-    def anchor(self, jets: Jets) -> None:
+    def anchor(self, mesh: Mesh, coefficients: Array) -> None:
         return None
 
     def terms(self, jets: Jets, units: Array, anchor: None) -> tuple[Array, Array, Array]:
@@ -187,5 +199,5 @@ def match_quantiles(basis: Basis, outcome: Array, predictor: Array) -> Array:
     start, one = np.zeros((1, basis.size)), np.ones(1)
     gaps = _QuantileGaps(outcome, predictor)
     ridge = 1e-6 * np.ptp(predictor) ** 2
-    problem = Problem(gaps, basis, one[None], np.zeros(1, int), start[0], one, ridge)
+    problem = Problem(gaps, Mesh(basis, outcome), one[None], np.zeros(1, int), start, one, ridge)
     return solve(problem, start, tolerance=0.02).params[0]

@@ -6,12 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...inference.errors import UndefinedError
 from ...inference.sandwich import cluster_sums
 from ...inference.scores import efficient_scores
 from ...numerics.arrays import Array, row_blocks
 from ...numerics.least_squares import LeastSquares
-from .solver import Problem, Solution, solve
+from .solver import Problem, Solution, row_numbers, solve
 
 
 def _cluster_sums(rows: Array, clusters: Array | None) -> Array:
@@ -65,26 +64,28 @@ def _standardised(problem: Problem, scores: Array) -> Array:
 def identity_scores(solution: Solution, clusters: Array | None) -> Array:
     """The scores at the identity warp, whose mean is zero if it is every unit's warp."""
     zeros = np.zeros(solution.params.shape)
-    problem = replace(solution.problem, pilot=zeros[0])
+    problem = replace(solution.problem, pilot=zeros)
     scores = problem.unit_scores(problem.terms(zeros))
     return _standardised(problem, _cluster_sums(scores, clusters))
 
 
 def term_scores(
-    solution: Solution, matrix: Array, tested: Array, name: str, clusters: Array | None
+    solution: Solution, matrix: Array, tested: Array, clusters: Array | None
 ) -> tuple[Array, Array]:
     """The total score of some columns in the fit without them, and rows to calibrate it."""
     full, rest = solution.problem, np.delete(matrix, tested, axis=1)
     design = LeastSquares(np.column_stack([rest, matrix[:, tested]])).basis
     kept = design[:, : rest.shape[1] + 1]
-    rows = np.unique(rest, axis=0, return_inverse=True)[1].ravel()
-    start = kept.T @ full.design @ solution.params / len(kept)
-    null = solve(replace(full, design=kept, rows=rows), start)
-    if not null.converged:
-        raise UndefinedError(f"The fit without {name!r} did not converge, so it has no test.")
+    whole = design.T @ full.design @ solution.params / len(design)
+    start = whole[: kept.shape[1]]
+    null = solve(replace(full, design=kept, rows=row_numbers(rest), pilot=start), start)
+    terms = null.problem.terms(null.params) if null.converged else solution.terms
     problem = replace(full, design=design)
-    terms = null.problem.terms(null.params)
     scores = _cluster_sums(problem.unit_scores(terms), clusters)
-    scores, _ = efficient_scores(scores, problem.jacobian(terms), start.size)
-    scores = _standardised(problem, scores)
-    return scores.sum(axis=0), scores / np.sqrt(1 - leverages(kept, clusters))[:, None]
+    scores, jacobian = efficient_scores(scores, problem.jacobian(terms), start.size)
+    if null.converged:
+        total, slack = scores.sum(axis=0), np.sqrt(1 - leverages(kept, clusters))
+    else:  # a strong effect can leave no fit without it; linearise at the full fit instead
+        total, slack = jacobian @ whole.ravel()[start.size :], 1 - leverages(design, clusters)
+    rows = _standardised(problem, np.vstack([total, scores / slack[:, None]]))
+    return rows[0], rows[1:]
