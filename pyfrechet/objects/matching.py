@@ -51,7 +51,9 @@ def match_labels(units: pd.Index, keys: pd.Index, what: str) -> Array:
         raise ValueError(
             f"The objects' labels have {units.nlevels} parts, and those of {what} {keys.nlevels}."
         )
-    keyed = np.flatnonzero(keys.to_frame(allow_duplicates=True).notna().all(axis=1))
+    keyed = np.flatnonzero(
+        np.all([keys.get_level_values(k).notna() for k in range(keys.nlevels)], axis=0)
+    )
     units, keys = _plain(units), _plain(keys[keyed])
     refuse_units(keys.duplicated(), keys, f"Keys are repeated in {what}")
     positions = keys.get_indexer(units)

@@ -83,6 +83,10 @@ class Sample:
         own = {"labelled": self.labelled} if index is self.index else {}
         return self._replace(unit_index(index, len(points)), points=points, **own)
 
+    def with_index(self, index: Any) -> Self:
+        """The same objects under other labels; None removes the labels."""
+        return self._replace(unit_index(index, len(self)), points=self.points, notes=self.notes)
+
     def _take(self, positions: Array) -> Self:
         return self._replace(
             self.index[positions], points=self.points[positions], labelled=self.labelled

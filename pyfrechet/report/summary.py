@@ -12,6 +12,11 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 _MIN_WIDTH = 78
+_STYLE = """<style>
+.pyfrechet table { border-collapse: collapse; border-top: 1px solid; border-bottom: 1px solid }
+.pyfrechet td, .pyfrechet th { padding: 0.1em 0.7em; text-align: right }
+.pyfrechet td:first-child, .pyfrechet th:first-child { text-align: left }
+</style>"""
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"[": "{[}", "]": "{]}", "*": "{*}", "\\": r"\textbackslash{}"}
@@ -103,7 +108,9 @@ class Summary:
         ]
         parts += [f"<p>{html.escape(note)}</p>" for note in self.notes]
         # These classes stop a notebook from typesetting a label such as $x$.
-        return "\n".join(['<div class="summary tex2jax_ignore mathjax_ignore">', *parts, "</div>"])
+        return "\n".join(
+            ['<div class="pyfrechet tex2jax_ignore mathjax_ignore">', _STYLE, *parts, "</div>"]
+        )
 
     def as_latex(self) -> str:
         """Tabulars that need the ``booktabs`` package."""

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from ...inference.errors import UndefinedError
+from ...inference.errors import or_undefined
 from ...inference.sandwich import autocorrelation
 from ...numerics.arrays import check_fraction
 from ...objects.matching import time_order
@@ -25,15 +25,7 @@ def summarize(results: GlobalFrechetResults, alpha: float) -> Summary:
     check_fraction("alpha", alpha)
     endog, route = results.model.endog, results._route
     notes = list(results.model.design.notes)
-
-    def defined(compute: Callable[[], Any]) -> Any:
-        """The value, or a word in its place and the reason among the notes."""
-        try:
-            return compute()
-        except UndefinedError as reason:
-            notes.append(str(reason))
-            return "undefined"
-
+    defined = partial(or_undefined, notes)
     facts = {
         "Response": endog.name or endog.noun,
         "Objects": endog.noun,
