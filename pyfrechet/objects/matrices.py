@@ -151,7 +151,9 @@ class _Semidefinite(SquareMatrices):
 
     def contrasts(self) -> dict[str, Array]:
         form = "" if self.space.metric == "Frobenius" else f" ({self.space.metric})"
-        return {label + form: x for label, x in super().contrasts().items()}
+        shown = super().contrasts().items()
+        varying = [(label, x) for label, x in shown if np.ptp(self.coords @ x)]
+        return {label + form: x for label, x in varying or shown}
 
     def unbiased(self, equal_sizes: bool = False) -> Unbiased:
         if self.space.metric == "Frobenius":

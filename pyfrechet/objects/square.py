@@ -15,7 +15,7 @@ from ..report.plots import panels
 from ..report.summary import label_text
 from .listed_units import listed_units
 from .matching import supplies_labels
-from .sample import Sample
+from .sample import Sample, require_sample
 from .tables import as_pandas, numeric_array, refuse_units, unit_codes, unit_index
 
 if TYPE_CHECKING:
@@ -186,6 +186,7 @@ class SquareMatrices(Sample):
         vary most, against ``color_by`` or the index. It is the default when ``color_by`` is
         given, or one Axes for several units. Several panels come back as a list.
         """
+        require_sample(self, "The sample")
         room = _MAX_PANELS if ax is None else np.size(ax)
         if kind is None:
             kind = "entries" if color_by is not None or room == 1 < len(self) else self._kinds[0]

@@ -14,7 +14,7 @@ from ...numerics.local_linear import local_weights
 from ...numerics.parallel import run_tasks
 from ...objects.sample import Sample
 from ...spaces.sphere import NonUniqueMeanWarning
-from .smoother import distinct_rows, working_form
+from .smoother import distinct_rows, usable, working_form
 
 MAX_EXACT_UNITS = 2000
 _CELL_SPLITS = 10
@@ -72,7 +72,7 @@ class LeaveOneOut:
 
     def __call__(self, bandwidth: Array) -> Score:
         """Infinite if some scored unit cannot be predicted from the others."""
-        x, total, variance = self.x / bandwidth, 0.0, 0.0
+        x, total, variance = self.x / usable(bandwidth, self.x), 0.0, 0.0
         for block in row_blocks(len(self.scored), max(len(x), self.points[0].size), 1 << 20):
             own = self.scored[block]
             left_out = None if self.pooled else own

@@ -58,17 +58,24 @@ def distinct_rows(matrix: Array) -> tuple[Array, Array, Array]:
     return order, np.flatnonzero(new), ranks
 
 
+def usable(bandwidth: Array, matrix: Array) -> Array:
+    """Beyond these bounds a bandwidth changes no fit, and its square may overflow."""
+    spans = np.ptp(matrix, axis=0)
+    return bandwidth.clip(1e-50 * spans, 1e8 * spans)
+
+
 class Smoother:
     """A sample and its predictors, under one kernel and one bandwidth for each predictor."""
 
     def __init__(self, sample: Sample, matrix: Array, kernel: Kernel, bandwidth: Array) -> None:
         self.sample, self.kernel, self.bandwidth = sample, kernel, bandwidth
         self._origin = (matrix.min(axis=0) + matrix.max(axis=0)) / 2
+        self._widths = usable(bandwidth, matrix)
         self.sources = self.scaled(matrix)
 
     def scaled(self, matrix: Array) -> Array:
         """Predictors, in bandwidths."""
-        return ((matrix - self._origin) / self.bandwidth).clip(-1e100, 1e100)
+        return ((matrix - self._origin) / self._widths).clip(-1e100, 1e100)
 
     @cached_property
     def _groups(self) -> tuple[Array, Array, Array]:

@@ -132,6 +132,14 @@ def test_a_fit_that_magnifies_noise_says_so():
         assert_allclose(fit.predict([0, 1]), [[0], [100]], atol=1e-9)
 
 
+def test_extreme_bandwidths_give_the_line_or_the_data():
+    wide, narrow = (
+        pf.LocalFrechet(numbers([0, 3, 0, 3]), range(4), bandwidth=h).fit() for h in (1e300, 1e-300)
+    )
+    assert_allclose(wide.predict([4]), [[3]])
+    assert narrow.summary().facts["R-squared"] == 1
+
+
 def test_a_window_of_ties_gives_their_mean():
     fit = pf.LocalFrechet(numbers([1, 3, 10, 20]), [0, 0, 1, 1], kernel="epan", bandwidth=0.5).fit()
     assert_allclose(fit.predict([1, 0, 1]), [[15], [2], [15]])
