@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from ..inference.errors import UndefinedError
+from ..inference.errors import UndefinedError, or_undefined
 from ..numerics.arrays import Array
 from ..numerics.distances import paired_squared_distances
 from ..numerics.isotonic import isotonic
@@ -59,7 +58,11 @@ class TransportRegression:
         """Fit the map exactly, at every quantile of every predictor."""
         x, widths = self.exog.points.ravel(), self.endog.coord_weights
         order = np.argsort(x)
-        x, y, weights = x[order], self.endog.points.ravel()[order], widths[order % len(widths)]
+        x, y, weights = (
+            x[order],
+            self.endog.points.ravel()[order],
+            np.tile(widths, len(self.endog))[order],
+        )
         if x[0] == x[-1]:
             raise ValueError(f"The mass of exog is at the one value {x[0]:g}: no map fits.")
         # Quantiles that differ by rounding alone are tied, in whatever unit they are given.
@@ -70,15 +73,20 @@ class TransportRegression:
         values = isotonic(means, masses, *self.endog.support, overwrite=True)
         rises = values[1:] > values[:-1]
         corners = np.append(True, rises) | np.append(rises, True)
-        return TransportRegressionResults(self, x[starts][corners], values[corners])
+        fitted = np.empty(self.endog.points.shape)
+        fitted.ravel()[order] = np.repeat(values, np.diff(starts, append=len(x)))
+        return TransportRegressionResults(self, x[starts[corners]], values[corners], fitted)
 
 
 class TransportRegressionResults(Summarized):
     """What :meth:`TransportRegression.fit` returns."""
 
-    def __init__(self, model: TransportRegression, nodes: Array, values: Array) -> None:
+    def __init__(
+        self, model: TransportRegression, nodes: Array, values: Array, fitted: Array
+    ) -> None:
         self.model, self.nobs = model, len(model.endog)
         self._nodes, self._values = nodes, values
+        self.fittedvalues = model.endog.like(fitted, model.endog.index)
 
     def transport(self, x: Any) -> Array:
         """T(x). Beyond the predictors' range it goes on at its mean slope, within the support."""
@@ -94,10 +102,6 @@ class TransportRegressionResults(Summarized):
             return self.fittedvalues
         exog = self.model.exog.conform(_in_wasserstein(exog, "exog"))
         return self.model.endog.like(self.transport(exog.points), exog.index)
-
-    @cached_property
-    def fittedvalues(self) -> Distributions:
-        return self.model.endog.like(self.transport(self.model.exog.points), self.model.endog.index)
 
     @property
     def resid(self) -> pd.DataFrame:
@@ -141,11 +145,8 @@ class TransportRegressionResults(Summarized):
             "Levels": len(self.model.endog.levels),
             "Units": self.nobs,
             "Mean Wasserstein error": self.wasserstein.mean(),
+            "R-squared": or_undefined(notes, lambda: self.rsquared),
         }
-        try:
-            facts["R-squared"] = self.rsquared
-        except UndefinedError as reason:
-            notes.append(str(reason))
         levels = pd.Index([0.1, 0.25, 0.5, 0.75, 0.9], name="level")
         x = self._pooled(levels.to_numpy())
         table = pd.DataFrame({"x": x, "T(x)": self.transport(x)}, levels)
@@ -155,7 +156,8 @@ class TransportRegressionResults(Summarized):
     def plot(self, *, ax: Any = None) -> Axes:
         """Draw the map over the central 99% of the predictors' mass, among the units' own maps."""
         (ax,), (outcome, predictor) = panels(1, ax), self._names()
-        x, step = np.linspace(*self._pooled(np.array([0.005, 0.995])), 301), -(-self.nobs // 60)
+        low, high = self._pooled(np.array([0.005, 0.995]))
+        x, step = np.linspace(low, high, 301), -(-self.nobs // 60)
         ax.plot(x, self.transport(x), color="C3", label="fitted map", zorder=3)
         ax.autoscale_view()
         own = (sample.points[::step].T for sample in (self.model.exog, self.model.endog))

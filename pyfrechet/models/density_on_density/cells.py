@@ -2,65 +2,26 @@
 
 from __future__ import annotations
 
-from itertools import pairwise
-
 import numpy as np
 from numba import njit
 
 from ...numerics import ragged
 from ...numerics.arrays import Array, row_blocks
-from ...numerics.monotone import Curves
 from ...numerics.quadrature import cell_widths
 from ...objects.sources import Atoms, Bins, DensityGrid, Draws, Source
 from .basis import MIN_CELLS
+from .cdfs import shared_edges, smooth_cdfs
 from .equation import WarpThenSmooth
 from .hellinger import Hellinger
-from .scale import Scale, Side
-from .solver import Loss
+from .scale import Side
+
+Estimator = Hellinger | WarpThenSmooth
 
 _MAX_CELLS = 2048
-_RAGGED_NODES = 257
 _MAX_SIZE = 1000
 # Histograms of this many draws have too little noise to bias the Hellinger loss.
 _EXACT = 100_000
 _BANDWIDTH = 1.3
-
-
-def shared_edges(source: Source) -> Array | None:
-    """The edges of histograms that all have the same bins."""
-    if not isinstance(source, Bins):
-        return None
-    following = source.edges[np.searchsorted(source.edges, source.lower) + 1]
-    return source.edges if np.array_equal(following, source.upper) else None
-
-
-def _through_edges(edges: Array, cdfs: Array) -> Curves:
-    """In a wide outer bin the tail goes on thinning out as it did in the bin before."""
-    for _ in range(2):  # the lower end, and then the upper end turned round
-        if len(edges) > 3 and (steps := (edges[1] - edges[0]) / (edges[2] - edges[1])) > 2.5:
-            inner = np.arange(min(int(steps - 0.5), 12), 0, -1)
-            ratios = (cdfs[:, 1:2] / np.maximum(cdfs[:, 2:3], 1e-300)).clip(0, 0.999)
-            tails = cdfs[:, 1:2] * (ratios**inner - ratios**steps) / (1 - ratios**steps)
-            edges = np.insert(edges, 1, edges[1] - inner * (edges[2] - edges[1]))
-            cdfs = np.column_stack([cdfs[:, :1], tails, cdfs[:, 1:]])
-        edges, cdfs = -edges[::-1], 1 - cdfs[:, ::-1]
-    return Curves.through(edges, cdfs)
-
-
-def smooth_cdfs(source: Bins | DensityGrid, scale: Scale) -> Curves:
-    """Smooth distribution functions on the working scale that keep each bin's mass."""
-    if isinstance(source, DensityGrid):
-        densities = source.densities / scale.slope(source.grid)
-        return Curves.integrating(scale.forward(source.grid), densities)
-    if (edges := shared_edges(source)) is not None:
-        return _through_edges(scale.forward(edges), source.cdf(edges))
-    nodes = np.linspace(*scale.forward(source.edges[[0, -1]]), _RAGGED_NODES)
-    values = np.empty((len(source.offsets) - 1, len(nodes)))
-    for i, (first, stop) in enumerate(pairwise(source.offsets)):
-        edges = np.union1d(source.lower[first:stop], source.upper[first:stop])
-        own = _through_edges(scale.forward(edges), source.take(np.array([i])).cdf(edges))
-        values[i] = own.at(nodes)[0, 0]
-    return Curves.through(nodes, values)
 
 
 def _sizes(source: Source, n: int) -> Array:
@@ -120,7 +81,7 @@ def _node_masses(side: Side, nodes: Array) -> Array:
         places = side.scale.forward(values[part]).clip(0, 1) * (size - 1)
         left = np.minimum(places.astype(np.intp), size - 2)
         right_mass, cells = weights[part] * (places - left), ragged.row_ids(own) * size + left
-        block.flat = np.bincount(cells, weights[part] - right_mass, block.size)
+        block[:] = np.bincount(cells, weights[part] - right_mass, block.size).reshape(block.shape)
         block += np.bincount(cells + 1, right_mass, block.size).reshape(block.shape)
     return out / out.sum(axis=1, keepdims=True)
 
@@ -150,12 +111,14 @@ def _typical_spread(side: Side) -> float:
     return float(np.median(spreads) if len(spreads) else side.quantiles.std())
 
 
-def choose_loss(outcome: Side, predictor: Side, estimator: str) -> Loss:
+def choose_loss(outcome: Side, predictor: Side, estimator: str) -> Estimator:
     y, x = outcome.sample.source, predictor.sample.source
     sizes = np.array([_sizes(source, len(outcome.sample)) for source in (y, x)])
     if estimator == "hellinger" or (estimator == "auto" and np.isinf(sizes).all()):
         if isinstance(y, Bins | DensityGrid) and isinstance(x, Bins | DensityGrid):
             if (edges := shared_edges(y)) is not None:
+                ends = outcome.scale.lower, outcome.scale.upper
+                edges = np.union1d(edges.clip(*ends), ends)  # a fit's mass beyond the bins counts
                 nodes, cdfs = outcome.scale.forward(edges).clip(0, 1), y.cdf(edges)
             else:
                 nodes = np.linspace(0, 1, _cell_count(8 / _typical_spread(outcome)) + 1)
@@ -173,8 +136,8 @@ def choose_loss(outcome: Side, predictor: Side, estimator: str) -> Loss:
     grain = max(_grain(outcome) * stretch, _grain(predictor))
     bandwidth = max(_BANDWIDTH * spreads[1] * size**-0.2, 0.75 * grain, 3 / _MAX_CELLS)
     nodes = np.linspace(0, 1, _cell_count(6 * max(stretch, 1) / bandwidth) + 1)
-    masses = (_node_masses(side, nodes) for side in (outcome, predictor))
-    return WarpThenSmooth(nodes, *masses, sizes, min(bandwidth, 0.25))  # type: ignore[call-arg]
+    masses = _node_masses(outcome, nodes), _node_masses(predictor, nodes)
+    return WarpThenSmooth(nodes, *masses, sizes, min(bandwidth, 0.25))
 
 
 def n_distinct(side: Side) -> float:

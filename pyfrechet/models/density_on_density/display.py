@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from ...inference.errors import UndefinedError
+from ...inference.errors import UndefinedError, or_undefined
 from ...numerics.arrays import Array, check_choice, check_fraction
 from ...report.plots import MAX_CURVES, label_axes, panels, plain, plot_band, plot_curves
 from ...report.summary import Summary, cell_text, label_text
@@ -69,14 +69,8 @@ def summary(results: Results, alpha: float = 0.05) -> Summary:
     model, loss, scale = results.model, results.model.search.loss, results._scales[0]
     (outcome, predictor), notes = _names(results), list(model.notes)
 
-    def attempt(compute: Callable[[], Any]) -> Any:
-        try:
-            return compute()
-        except UndefinedError as reason:
-            notes.append(str(reason))
-            return None
-
-    identity, clusters = attempt(results.test_identity), results._clusters
+    attempt = partial(or_undefined, notes)
+    identity, clusters = cache(results.test_identity), results._clusters
     penalty = cell_text(results.penalty) + " (cv)" * (results._asked == "cv")
     facts = {
         "Outcome": f"{outcome} ({model.endog.source.description})",
@@ -88,14 +82,14 @@ def summary(results: Results, alpha: float = 0.05) -> Summary:
         "Units": results.nobs,
         "Mean Hellinger": results.hellinger.mean(),
         "R-squared": attempt(lambda: results.rsquared),
-        "Identity statistic": identity and identity.statistic,
-        "Identity p-value": identity and identity.pvalue,
+        "Identity statistic": attempt(lambda: identity().statistic),
+        "Identity p-value": attempt(lambda: identity().pvalue),
         "Covariance": "sandwich" if clusters is None else f"{clusters.max() + 1} clusters",
     }
     tables, (rows, others) = {}, _shown_rows(results)
-    if model.design.terms and (tests := attempt(results.wald_test_terms)) is not None:
+    if model.design.terms and isinstance(tests := attempt(results.wald_test_terms), pd.DataFrame):
         tables["Does the warp depend on the term?"] = tests
-    has_bands = attempt(results.cov_params) is not None
+    has_bands = isinstance(attempt(results.cov_params), pd.DataFrame)
     levels = [10, 25, 50, 75, 90] if len(rows) == 1 else [25, 50, 75] if len(rows) < 4 else [50]
     omega = np.unique(scale.backward(np.interp(levels, np.arange(100) + 0.5, model.search.pooled)))
     intervals = f", with {100 * (1 - alpha):g}% pointwise intervals" * has_bands
@@ -139,7 +133,7 @@ def _choices(results: Results) -> str:
     return f"{text} Quadrature: {len(loss.nodes) - 1} cells."
 
 
-def plot_bands(
+def plot_warps(
     results: Results,
     kind: str = "warp",
     *,
@@ -191,7 +185,7 @@ def _plot_unit(results: Results, position: int, ax: Axes) -> Axes:
     f, g = model.exog[position], model.endog[position]
     fitted = results._act(f, model.search.design[[position]])
     for sample, style, name in ((f, "k-", predictor), (g, "C0-", outcome), (fitted, "C3--", "fit")):
-        if sample is f and not np.allclose(*((s.lower, s.upper) for s in results._scales)):
+        if sample is f and results._scales[0] != results._scales[1]:
             # In other units the predictor is drawn on the outcome's range, by the identity.
             x = f.plot_range()
             grid = results._scales[0].backward(results._scales[1].forward(x))
@@ -222,8 +216,8 @@ def plot(results: Results, *, ax: Any = None) -> list[Axes]:
     axes = panels(4, ax, columns=2)
     median = np.argsort(results._residuals.hellinger)[results.nobs // 2]
     return [
-        plot_bands(results, "warp", ax=axes[0]),
-        plot_bands(results, "w", ax=axes[1]),
+        plot_warps(results, "warp", ax=axes[0]),
+        plot_warps(results, "w", ax=axes[1]),
         _plot_unit(results, median, axes[2]),
         plot_residuals(results, ax=axes[3]),
     ]

@@ -81,7 +81,8 @@ class DensityOnDensity:
         check_choice("estimator", estimator, ("auto", "hellinger", "draws"))
         check_choice("scale", scale, ("auto", "affine", "asinh"))
         check_choice("rescale", rescale, ("joint", "separate"))
-        self.endog, self.design = bind(endog, covariates, missing)
+        _, self.design = bind(endog, covariates, missing)
+        self.endog: Distributions = self.design.endog
         if len(self.endog) < len(endog) and not (endog.labelled and exog.labelled):
             self.exog = pair(endog, exog, "exog")[self.design.kept]
         else:
@@ -98,8 +99,10 @@ class DensityOnDensity:
             check_count("n_basis", n_basis)
             if n_basis > (limit := min(n_distinct(sides[0]) - 1, MAX_BASIS)):
                 raise ValueError(f"n_basis is {n_basis}, but these outcomes allow at most {limit}.")
-        rows = row_numbers(self.design.matrix)
-        self.search = Search(choose_loss(*sides, estimator), *sides, self.least_squares.basis, rows)
+        matrix, basis = self.design.matrix, self.least_squares.basis
+        dummies = ((matrix == matrix.min(axis=0)) | (matrix == matrix.max(axis=0))).all(axis=0)
+        rows = row_numbers(matrix), row_numbers(matrix[:, dummies])
+        self.search = Search(choose_loss(*sides, estimator), *sides, basis, *rows)
 
     @classmethod
     def from_formula(

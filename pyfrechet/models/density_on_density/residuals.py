@@ -8,6 +8,7 @@ import numpy as np
 
 from ...numerics.arrays import Array
 from ...spaces import sphere
+from .cells import Estimator
 from .solver import Problem
 
 
@@ -18,10 +19,10 @@ def _unit(vectors: Array) -> Array:
 class Residuals:
     """Roots of the masses between the loss's nodes, one row a unit."""
 
-    def __init__(self, problem: Problem, params: Array) -> None:
+    def __init__(self, estimator: Estimator, problem: Problem, params: Array) -> None:
         masses = np.empty((2, len(problem.design), len(problem.loss.nodes) - 1))
         for units, coefficients in problem.blocks(params):
-            masses[:, units] = problem.loss.masses(problem.mesh.values(coefficients), units)
+            masses[:, units] = estimator.masses(problem.mesh.values(coefficients), units)
         # A fit may put all its mass outside the outcome's bins.
         self.fitted, self.observed = _unit(np.sqrt(masses + 1e-300))
 

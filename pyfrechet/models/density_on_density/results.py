@@ -10,20 +10,18 @@ import pandas as pd
 
 from ...inference.errors import UndefinedError
 from ...inference.scores import ScoreTest, sign_flip_test
-from ...numerics.arrays import Array, Seed, check_choice, row_blocks
+from ...numerics.arrays import Array, Seed, check_choice, some
 from ...numerics.quadrature import trapezoid_weights
 from ...objects.distributions import Distributions
-from ...objects.matching import check_length, match_rows
-from ...objects.readers import Reading
-from ...objects.sources import Bins, DensityGrid, Source
-from ...objects.tables import as_pandas, numeric_array, refuse_units
-from ...report.summary import Summarized
+from ...objects.sources import Bins, DensityGrid
+from ...objects.tables import numeric_array
+from ...report.summary import Summarized, label_text
 from . import display, uncertainty
-from .bands import Curve, band, w_curve, warp_curve
+from .bands import band
+from .fitted import FittedWarp
 from .penalties import shrink
 from .residuals import Residuals
 from .solver import Solution
-from .warp import Warp, act_by_unit, require_distributions
 
 if TYPE_CHECKING:
     from .model import DensityOnDensity
@@ -31,7 +29,7 @@ if TYPE_CHECKING:
 N_BAND_POINTS = 51
 
 
-class DensityOnDensityResults(Summarized):
+class DensityOnDensityResults(FittedWarp, Summarized):
     """What :meth:`DensityOnDensity.fit` returns.
 
     ``omega`` is always on the outcome's own scale. ``at`` is one row of covariates, such as
@@ -49,7 +47,7 @@ class DensityOnDensityResults(Summarized):
     converged = True
     summary = display.summary
     plot = display.plot
-    plot_band = display.plot_bands
+    plot_warps = display.plot_warps
     plot_fit = display.plot_fit
     plot_residuals = display.plot_residuals
 
@@ -62,74 +60,14 @@ class DensityOnDensityResults(Summarized):
         seed: int,
         n_jobs: int | None,
     ) -> None:
-        self.model, self.nobs, self.n_basis = model, len(model.endog), solution.problem.basis.size
+        super().__init__(model, solution.problem.basis, solution.params)
         self.penalty = "shrink" if penalty == "shrink" else solution.problem.penalty
         self.cov_type = "sandwich" if clusters is None else "cluster"
-        self._solution, self._basis, self._asked = solution, solution.problem.basis, penalty
+        self._solution, self._asked = solution, penalty
         self._clusters, self._seed, self._n_jobs = clusters, seed, n_jobs
-        self._scales = model.search.outcome.scale, model.search.predictor.scale
-        self._params = solution.params
         if penalty == "shrink":
             self._check_replicated()
             self._params = shrink(model.search, solution, clusters)
-
-    # The warp.
-
-    def _row(self, at: Any) -> Array:
-        if at is None:
-            return np.eye(len(self._params))[0]
-        if len(rows := self._rows(at)) != 1:
-            raise ValueError(f"at must hold one row of covariates, not {len(rows)}.")
-        return rows[0]
-
-    def _rows(self, at: Any) -> Array:
-        if not self.model.design.columns:
-            raise ValueError("This model has no covariates, so at= has nothing to pick.")
-        return self.model.least_squares.rows(self.model.design.new_rows(at)[0])
-
-    def _warps(self, rows: Array) -> list[Warp]:
-        supports, warps = (self.model.endog.support, self.model.exog.support), []
-        for block in row_blocks(len(rows), 1024):
-            curves = self._basis.curves(rows[block] @ self._params)
-            for k in range(len(curves.values)):
-                curve = curves.take(slice(k, k + 1))
-                warps.append(Warp.between(self._scales[0], curve, self._scales[1], supports))
-        return warps
-
-    def get_warp(self, at: Any = None) -> Warp:
-        """The fitted warp as an object that can be inverted, composed and applied."""
-        return self._warps(self._row(at)[None])[0]
-
-    def warp(self, omega: Any, at: Any = None) -> Array:
-        """β(ω): the predictor's value that corresponds to the outcome's value ω."""
-        return self.get_warp(at)(omega)
-
-    def transport(self, x: Any, at: Any = None) -> Array:
-        """The inverse warp, which moves the predictor's values to the outcome's."""
-        return self.get_warp(at).inverse()(x)
-
-    def _curve(self, kind: str, omega: Array, row: Array) -> Curve:
-        make = warp_curve if kind == "warp" else w_curve
-        return make(self._basis, self._scales, row, self._params, self._warps(row[None])[0], omega)
-
-    def w(self, omega: Any, at: Any = None) -> Array:
-        """w(ω) = β″(ω)/β′(ω)."""
-        points = numeric_array(omega, "omega")
-        return self._curve("w", points.ravel(), self._row(at)).values.reshape(points.shape)[()]
-
-    @cached_property
-    def _index(self) -> pd.Index:
-        functions, columns = pd.RangeIndex(self.n_basis, name="basis"), self.model.design.columns
-        if not columns:
-            return functions
-        return pd.MultiIndex.from_product(
-            [["Intercept", *columns], functions], names=["term", "basis"]
-        )
-
-    @property
-    def params(self) -> pd.Series:
-        """The coefficients of w on the working scale; with covariates, for each column."""
-        return pd.Series((self.model.least_squares.to_columns @ self._params).ravel(), self._index)
 
     # Inference.
 
@@ -139,13 +77,14 @@ class DensityOnDensityResults(Summarized):
         return uncertainty.influence(self._solution, self._clusters)
 
     def _check_replicated(self) -> None:
-        alone = uncertainty.leverages(self.model.search.design, self._clusters) > 1 - 1e-9
-        problem = f"One {'unit' if self._clusters is None else 'cluster'} alone decides a warp"
-        try:
-            units = alone if self._clusters is None else alone[self._clusters]
-            refuse_units(units, self.model.endog.index, f"{problem}, so its error is unknown")
-        except ValueError as error:
-            raise UndefinedError(*error.args) from None
+        clusters = self._clusters
+        alone = uncertainty.leverages(self.model.search.design, clusters) > 1 - 1e-9
+        if alone.any():
+            units = self.model.endog.index[alone if clusters is None else alone[clusters]]
+            raise UndefinedError(
+                f"One {'unit' if clusters is None else 'cluster'} alone decides a warp, so its "
+                f"error is unknown: unit {some(map(label_text, units))}."
+            )
 
     def _check_unpenalised(self) -> None:
         if self.penalty:
@@ -164,6 +103,7 @@ class DensityOnDensityResults(Summarized):
 
     @property
     def bse(self) -> pd.Series:
+        """The standard errors of ``params``."""
         return pd.Series(np.sqrt(np.diag(self.cov_params())), self._index)
 
     def w_var(self, omega: Any, at: Any = None) -> Array:
@@ -194,9 +134,8 @@ class DensityOnDensityResults(Summarized):
         return self._band(kind, omega, alpha, simultaneous, self._row(at), other)
 
     def _grid(self) -> Array:
-        return self._scales[0].backward(
-            np.linspace(*self.model.search.pooled[[2, -3]], N_BAND_POINTS)
-        )
+        pooled = self.model.search.pooled
+        return self._scales[0].backward(np.linspace(pooled[2], pooled[-3], N_BAND_POINTS))
 
     def _band(
         self, kind: str, omega: Any, alpha: float, simultaneous: bool, row: Array, other: Any = None
@@ -213,9 +152,8 @@ class DensityOnDensityResults(Summarized):
         design = self.model.search.design
         df = uncertainty.degrees_of_freedom(design, row, self._clusters) if row.any() else 1.0
         index = pd.Index(distinct, name="omega")
-        return band(index, curve, self._influence, df, alpha, simultaneous, self._seed).iloc[
-            positions
-        ]
+        table = band(index, curve, self._influence, df, alpha, simultaneous, self._seed)
+        return table.iloc[positions]
 
     def test_identity(self, *, n_resamples: int = 999) -> ScoreTest:
         """Test that every unit's warp is the identity: ``statistic`` and ``pvalue``.
@@ -248,61 +186,22 @@ class DensityOnDensityResults(Summarized):
             tests.append(sign_flip_test(*scores, n_resamples, self._seed, self._n_jobs))
         return pd.DataFrame(tests, pd.Index(list(design.terms), name="term"), ScoreTest._fields)
 
-    # Fits and residuals.
-
-    def predict(self, exog: Distributions | None = None, at: Any = None) -> Distributions:
-        """The predicted outcomes f ⊙ β, held in the same form as the predictors ``exog``.
-
-        With covariates, ``at`` holds one row for all units, or a row for each.
-        """
-        if exog is None and at is None:
-            return self.fittedvalues
-        exog = self.model.exog if exog is None else exog
-        require_distributions(exog, "exog")
-        if at is None and self.model.design.columns:
-            raise ValueError("The warp depends on covariates. Give the new units' values in at=.")
-        if isinstance(at := as_pandas(at), pd.DataFrame) and len(at) > 1:
-            at = at.iloc[match_rows(exog, at, "at")]
-        rows = self._row(None)[None] if at is None else self._rows(at)
-        if len(rows) != 1:
-            check_length(exog, len(rows), "at")
-        return self._act(exog, rows)
-
-    def _act(self, exog: Distributions, rows: Array) -> Distributions:
-        distinct, codes = np.unique(rows, axis=0, return_inverse=True)
-        codes = np.broadcast_to(codes.ravel(), len(exog))
-        units = np.split(np.argsort(codes), np.cumsum(np.bincount(codes))[:-1])
-        warps = list(zip(self._warps(distinct), units))
-        return act_by_unit(exog, warps, self.model.endog.name, self.model.endog.source)
-
-    @cached_property
-    def fittedvalues(self) -> Distributions:
-        return self._outcomes(self._act(self.model.exog, self.model.search.design).source)
-
-    def _outcomes(self, source: Source) -> Distributions:
-        endog = self.model.endog
-        reading = Reading(source, endog.index, endog.support, labelled=endog.labelled)
-        metric = "wasserstein" if endog.space.flat else "fisher_rao"
-        return Distributions._build(
-            reading, getattr(source, "levels", endog.levels), metric, endog.name
-        )
+    # Residuals.
 
     @cached_property
     def _residuals(self) -> Residuals:
-        return Residuals(self._solution.problem, self._params)
+        return Residuals(self.model.search.loss, self._solution.problem, self._params)
 
     @cached_property
     def _edges(self) -> Array:
         return self._scales[0].backward(self.model.search.loss.nodes)
 
-    def _over_cells(self, roots: Array) -> pd.DataFrame:
-        centres = pd.Index((self._edges[1:] + self._edges[:-1]) / 2, name="omega")
-        return pd.DataFrame(roots / np.sqrt(np.diff(self._edges)), self.model.endog.index, centres)
-
     @property
     def resid(self) -> pd.DataFrame:
         """Each unit's tangent error, carried in parallel to the mean fitted root density."""
-        return self._over_cells(self._residuals.transported)
+        centres = pd.Index((self._edges[1:] + self._edges[:-1]) / 2, name="omega")
+        heights = self._residuals.transported / np.sqrt(np.diff(self._edges))
+        return pd.DataFrame(heights, self.model.endog.index, centres)
 
     @property
     def hellinger(self) -> pd.Series:
@@ -316,7 +215,7 @@ class DensityOnDensityResults(Summarized):
 
     @property
     def rsquared(self) -> float:
-        """1 - ΣH²(outcome, fit) / ΣH²(outcome, mean outcome). It is negative if the mean is better."""
+        """1 - ΣH²(outcome, fit) / ΣH²(outcome, mean outcome); negative if the mean is better."""
         if self._residuals.total_variation < 1e-20:
             raise UndefinedError("The outcomes do not vary, so there is no R².")
         return float(1 - (self.hellinger**2).sum() / self._residuals.total_variation)

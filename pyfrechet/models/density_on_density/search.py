@@ -12,12 +12,11 @@ from ...inference.scores import efficient_scores
 from ...numerics.arrays import Array
 from ...numerics.monotone import Curves
 from .basis import Basis, Mesh
-from .cells import n_distinct
+from .cells import Estimator, n_distinct
 from .scale import Side, pool
 from .solver import (
     FEW_ROWS,
     ConvergenceError,
-    Loss,
     Problem,
     Solution,
     groups_of,
@@ -26,12 +25,14 @@ from .solver import (
 )
 
 MAX_SPLINES = 12
-PROBES = 2
-MISFIT_LEVEL = 0.05
+_PROBES = 2
+_MISFIT_LEVEL = 0.05
 # A declared support that is empty for more than this share of its length gets an end term.
 _EMPTY = 0.25
 # From this share on, draws are too sparse at the end for a free cubic.
 _THIN = 0.15
+# A squared Hellinger distance this small is the error of interpolating the densities.
+_EXACT = 1e-8
 # The largest ratio of slopes that a basis may grow into.
 _PINCHED = 1000
 
@@ -40,11 +41,12 @@ _PINCHED = 1000
 class Search:
     """The data of a model, on the working scale."""
 
-    loss: Loss
+    loss: Estimator
     outcome: Side
     predictor: Side
     design: Array
     rows: Array
+    factors: Array  # like ``rows``, for the columns with two values alone
 
     @cached_property
     def pooled(self) -> Array:
@@ -66,16 +68,19 @@ class Search:
         if not thin.any() or size < 4 + free.sum():
             return Basis(size)
         # Knots lie between even spacing and the quantiles, so that each has data near it.
-        even = np.linspace(*np.where(free, ends, [0.0, 1.0]), len(pooled))
+        low, high = np.where(free, ends, [0.0, 1.0])
+        even = np.linspace(low, high, len(pooled))
         even[1:-1] += (pooled - even)[1:-1] / 2
         return Basis(size, tuple(even.tolist()), (int(thin[0]), int(thin[1])))
 
     def _alike(self) -> list[Array]:
         """Sets of units with about the same warp: groups, or slices along a strong effect."""
-        groups, (y, x) = groups_of(self.rows), (self.outcome.quantiles, self.predictor.quantiles)
+        y, x = self.outcome.quantiles, self.predictor.quantiles
         shifts = self.design @ (self.design.T @ (y - x).mean(axis=1)) / len(y)
-        if self.rows.max() < FEW_ROWS or shifts.std() < 0.3 * y.std(axis=1).mean():
-            return groups
+        if self.rows.max() < FEW_ROWS:
+            return groups_of(self.rows)
+        if shifts.std() < 0.3 * y.std(axis=1).mean():
+            return groups_of(self.factors)
         slices = np.searchsorted(np.quantile(shifts, np.arange(1, 6) / 6), shifts)
         return groups_of(np.unique(slices, return_inverse=True)[1])
 
@@ -117,7 +122,7 @@ class Search:
         start = self.start(basis)
         solution = solve(problem := self.problem(basis, start, penalty), start)
         if solution.converged and not (self.loss.is_gradient or penalty):
-            errors = (self.errors(problem, x) for x in (solution.params, start))
+            errors = self.errors(problem, solution.params), self.errors(problem, start)
             return solution._replace(converged=not self.is_worse(*errors, margin=0.25))
         return solution
 
@@ -137,7 +142,9 @@ class Search:
             raise no_convergence(best)
         least = self.errors(best.problem, best.params)
         while (basis := best.problem.basis).size + 2 <= limit and basis.n_splines < MAX_SPLINES:
-            enough = basis.size < smallest or misfit_pvalue(best) > MISFIT_LEVEL
+            if best.terms.losses.mean() < _EXACT:
+                break
+            enough = basis.size < smallest or misfit_pvalue(best) > _MISFIT_LEVEL
             finer = replace(basis, size=basis.size + 2)
             start = finer.nearest(basis, best.params)
             attempt = solve(self.problem(finer, start), start)
@@ -164,10 +171,10 @@ def no_convergence(solution: Solution) -> ConvergenceError:
 def misfit_pvalue(solution: Solution) -> float:
     """Hotelling's test that the scores of functions finer than the basis have mean zero."""
     problem, (p, size) = solution.problem, solution.params.shape
-    if (n := len(problem.design)) <= p + PROBES:
+    if (n := len(problem.design)) <= p + _PROBES:
         return 1.0
-    params = np.pad(solution.params, ((0, 0), (0, PROBES)))
-    mesh = Mesh(replace(problem.basis, probes=PROBES), problem.loss.nodes)
+    params = np.pad(solution.params, ((0, 0), (0, _PROBES)))
+    mesh = Mesh(replace(problem.basis, probes=_PROBES), problem.loss.nodes)
     wider = replace(problem, mesh=mesh, pilot=params)
     terms = wider.terms(params)
     positions = np.arange(params.size).reshape(params.shape)
@@ -178,4 +185,4 @@ def misfit_pvalue(solution: Solution) -> float:
     if abs(total @ np.linalg.pinv(rest) @ total) < 1e-11:  # the fit is exact
         return 1.0
     share = min(total @ np.linalg.pinv(scores.T @ scores) @ total / n, 1.0)
-    return float(special.betainc((n - PROBES) / 2, PROBES / 2, 1 - share))
+    return float(special.betainc((n - _PROBES) / 2, _PROBES / 2, 1 - share))

@@ -24,13 +24,11 @@ class ConvergenceError(ValueError):
 
 
 class Loss(Protocol):
-    name: str
     is_gradient: bool  # whether the scores are the gradient of the losses
     nodes: Array
 
     def anchor(self, mesh: Mesh, coefficients: Array) -> Any: ...
     def terms(self, jets: Jets, units: Array, anchor: Any) -> tuple[Array, Array, Array]: ...
-    def masses(self, warped: Array, units: Array) -> tuple[Array, Array]: ...
 
 
 class Terms(NamedTuple):
@@ -112,7 +110,7 @@ class Problem:
 
     def totals(self, params: Array, terms: Terms) -> tuple[float, Array, Array]:
         """The penalised mean loss, score and Jacobian."""
-        loss, jacobian = self.weights @ terms.losses, self.jacobian(terms)
+        loss, jacobian = float(self.weights @ terms.losses), self.jacobian(terms)
         score = ((self.design.T * self.weights) @ terms.scores).ravel()
         if not self.penalty:
             return loss, score, jacobian
@@ -176,7 +174,6 @@ def _damped_inverse(jacobian: Array, score: Array, radius: float) -> tuple[Array
 class _QuantileGaps:
     """Least squares between the warped quantiles of one distribution and those of another."""
 
-    name = "Quantile gaps"
     is_gradient = True
 
     def __init__(self, outcome: Array, predictor: Array) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...inference.errors import UndefinedError
 from ...inference.sandwich import cluster_sums
 from ...inference.scores import efficient_scores
 from ...numerics.arrays import Array, row_blocks
@@ -39,13 +40,23 @@ def influence(solution: Solution, clusters: Array | None) -> Array:
     if clusters is None:
         for units in blocks:
             others = total - problem.unit_jacobians(terms, units)
-            steps[units] = np.linalg.solve(others, scores[units, :, None])[..., 0]
+            steps[units] = _steps(others, scores[units])
     else:
         others = np.tile(total, (len(scores), 1, 1))
         for units in blocks:
             np.subtract.at(others, clusters[units], problem.unit_jacobians(terms, units))
-        steps = np.linalg.solve(others, scores[:, :, None])[..., 0]
+        steps = _steps(others, scores)
     return (steps.mean(axis=0) - steps) * np.sqrt(1 - 1 / len(steps))
+
+
+def _steps(jacobians: Array, scores: Array) -> Array:
+    try:
+        return np.linalg.solve(jacobians, scores[:, :, None])[..., 0]
+    except np.linalg.LinAlgError:
+        raise UndefinedError(
+            "One unit or cluster alone decides a part of the warp, so its error is unknown. "
+            "Use a smaller n_basis."
+        ) from None
 
 
 def degrees_of_freedom(design: Array, row: Array, clusters: Array | None) -> float:

@@ -14,10 +14,11 @@ from ...numerics.monotone import Curves
 from ...numerics.quadrature import trapezoid_weights
 from ...objects.distributions import Distributions
 from ...objects.readers import Reading, read_grid
+from ...objects.sample import require_sample
 from ...objects.sources import Atoms, Bins, DensityGrid, Draws, QuantileGrid, Source, Support
 from ...objects.tables import numeric_array, refuse_units
 from ...spaces import sphere
-from .cells import smooth_cdfs
+from .cdfs import smooth_cdfs
 from .scale import Scale
 
 _FINE = np.sin(np.linspace(0, np.pi / 2, 8193)) ** 2
@@ -193,6 +194,7 @@ def require_distributions(value: Any, what: str) -> None:
             f"{what} must be Distributions, not {type(value).__name__}. Build them with one of "
             "the Distributions.from_* constructors."
         )
+    require_sample(value, what)
 
 
 def act_by_unit(
@@ -219,10 +221,10 @@ def act_by_unit(
         ragged.sort_rows(values, source.offsets)  # against rounding
         source = replace(source, values=values)
     elif isinstance(source, QuantileGrid):
-        values = np.empty(source.quantiles.shape)
+        table = np.empty(source.quantiles.shape)
         for warp, units in warps:
-            values[units] = warp.inverse()(source.quantiles[units])
-        source = replace(source, quantiles=np.maximum.accumulate(values, axis=1), support=support)
+            table[units] = warp.inverse()(source.quantiles[units])
+        source = replace(source, quantiles=np.maximum.accumulate(table, axis=1), support=support)
     reading = Reading(source, sample.index, support, labelled=sample.labelled)
     metric = "wasserstein" if sample.space.flat else "fisher_rao"
     return Distributions._build(reading, sample.levels, metric, name)

@@ -1,0 +1,278 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import integrate, optimize, stats
+from scipy.interpolate import BSpline
+
+import pyfrechet as pf
+from pyfrechet.models.density_on_density import solver
+from pyfrechet.models.density_on_density.basis import Basis
+from tests.studies.density_on_density_designs import INPUTS, Pairs
+
+D = pf.Distributions
+GRID = np.linspace(0, 1, 201)
+FINE = np.linspace(0, 1, 4001)
+OMEGA = np.array([0.3, 0.5, 0.7])
+
+
+def spline_warp(coefficients):
+    """The warp and its slope on FINE, from SciPy alone."""
+    knots = np.r_[0, 0, 0, np.linspace(0, 1, len(coefficients) - 2), 1, 1, 1]
+    slopes = np.exp(BSpline(knots, np.array(coefficients, float), 3).antiderivative()(FINE))
+    values = integrate.cumulative_simpson(slopes, x=FINE, initial=0)
+    return values / values[-1], slopes / values[-1]
+
+
+def normal_draws(seed, shift=0.0, scale=1.0, n=40, m=60):
+    rng = np.random.default_rng(seed)
+    return shift + scale * (rng.normal(size=(n, m)) + np.linspace(-0.5, 0.5, n)[:, None])
+
+
+@pytest.mark.parametrize(
+    ("coefficients", "n_basis"),
+    [([1.5, 1.2, 1, 0.7], 4), ([2, -1, 1, -2, 0, 3], 6), ([1.5, 1.2, 1, 0.7], None)],
+)
+def test_a_noise_free_warp_in_the_basis_is_recovered(coefficients, n_basis):
+    values, slopes = spline_warp(coefficients)
+    shapes = np.random.default_rng(0).uniform(2, 8, (2, 10, 1))
+    f = D.from_densities(stats.beta.pdf(GRID, *shapes), GRID)
+    g = D.from_densities(stats.beta.pdf(values[::20], *shapes) * slopes[::20], GRID)
+    fit = pf.DensityOnDensity(g, f, n_basis).fit()
+    assert_allclose(fit.warp(FINE), values, atol=1e-5)
+    assert fit.get_warp().distance(pf.Warp(FINE, values)) < 1e-5
+    assert_allclose(fit.transport(values), FINE, atol=1e-5)
+    assert fit.rsquared == pytest.approx(1)
+
+
+@pytest.mark.parametrize("source", ["densities", "24 bins, shares", "50 draws"])
+@pytest.mark.parametrize("basis", [Basis(5), Basis(7, (0.1, 0.4, 0.9), (1, 1))])
+@pytest.mark.parametrize("covariate", [False, True])
+def test_derivatives_equal_finite_differences(source, basis, covariate):
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=14) if covariate else None
+    search = pf.DensityOnDensity(*INPUTS[source](Pairs(rng, 14)), covariates=x).search
+    params = rng.normal(0, 0.4, (1 + covariate, basis.size))
+    problem = search.problem(basis, params, penalty=0.01)
+
+    def totals(at):
+        return problem.totals(at, problem.terms(at))
+
+    _, score, jacobian = totals(params)
+    for k, step in enumerate(1e-6 * np.eye(params.size).reshape(-1, *params.shape)):
+        up, down = totals(params + step), totals(params - step)
+        assert_allclose((up[1] - down[1]) / 2e-6, jacobian[:, k], atol=1e-7)
+        if search.loss.is_gradient:
+            assert (up[0] - down[0]) / 2e-6 == pytest.approx(score[k], abs=1e-9)
+
+
+@pytest.mark.parametrize("penalty", [0, 1e-3])
+def test_the_fit_minimises_the_papers_objective(penalty):
+    pairs = Pairs(np.random.default_rng(2), 8)
+    knots, t = np.repeat([0.0, 1.0], 4), pairs.grid
+
+    def objective(coefficients):
+        values, slopes = (np.interp(t, FINE, x) for x in spline_warp(coefficients))
+        warped = np.array([np.interp(values, t, f) for f in pairs.f]) * slopes
+        gaps = (np.sqrt(pairs.g) - np.sqrt(warped)) ** 2 / 2
+        return np.trapezoid(
+            gaps.mean(axis=0) + penalty * BSpline(knots, coefficients, 3)(t) ** 2, t
+        )
+
+    best = optimize.minimize(objective, np.ones(4), method="BFGS", options={"gtol": 1e-8})
+    fit = pf.DensityOnDensity(*pairs.densities(), n_basis=4).fit(penalty)
+    assert_allclose(fit.warp(FINE), spline_warp(best.x)[0], atol=2e-4)
+    if not penalty:
+        assert (fit.hellinger**2).mean() == pytest.approx(best.fun, rel=0.01)
+
+
+@pytest.mark.parametrize("w", [0.02, 0.05, 0.1])
+def test_histograms_are_not_pulled_to_the_identity(w):
+    edges = np.linspace(0, 1, 25)
+    tables = [
+        np.diff(0.4 * stats.beta.cdf(x, 12, 22) + 0.6 * stats.beta.cdf(x, [[9], [7]], 4))
+        for x in (np.expm1(w * edges) / np.expm1(w), edges)
+    ]
+    fit = pf.DensityOnDensity(*(D.from_histograms(x, edges) for x in tables), n_basis=1).fit()
+    assert fit.summary().facts["Estimator"] == "Hellinger loss"
+    assert fit.w(0.5) == pytest.approx(w, rel=0.02)
+
+
+def test_empty_outer_bins_may_be_left_out():
+    edges, rng = np.linspace(0, 1, 21), np.random.default_rng(16)
+    y, x = (np.diff(stats.beta.cdf(edges, a, 5)) * rng.uniform(0.8, 1.2, (10, 20)) for a in (3, 2))
+    y[:, 15:], f = 0, D.from_histograms(x, edges)
+    whole = D.from_histograms(y, edges)
+    cut = D.from_histograms(y[:, :15], edges[:16], support=(0, 1))
+    assert_allclose(*(pf.DensityOnDensity(g, f, 2).fit().params for g in (whole, cut)), atol=1e-3)
+
+
+def test_shares_of_few_counts_are_treated_as_counts():
+    pairs = Pairs(np.random.default_rng(3), 40)
+    counts = pairs.histograms(100)
+    edges = pairs.grid[pairs.edges]
+    shares = [D.from_histograms(np.diff(x.cdf(edges).to_numpy()), edges) for x in counts]
+    fits = [pf.DensityOnDensity(*samples).fit() for samples in (counts, shares)]
+    assert fits[1].summary().facts["Estimator"] == "Warp, then smooth"
+    assert_allclose(fits[1].warp(OMEGA), fits[0].warp(OMEGA), atol=1e-3)
+
+
+def test_narrow_densities_that_do_not_overlap_are_matched():
+    warp, centres = pf.Warp.from_w(1.5), np.linspace(0.3, 0.6, 6)[:, None]
+    f = D.from_densities(stats.norm.pdf(FINE, centres, 0.004), FINE)
+    g = D.from_densities(stats.norm.pdf(warp(FINE), centres, 0.004) * warp.derivative(FINE), FINE)
+    assert_allclose(pf.DensityOnDensity(g, f).fit().warp([0.55, 0.7]), warp([0.55, 0.7]), atol=1e-5)
+
+
+def as_quantiles(sample):
+    return D.from_quantiles(sample.points, sample.levels, support=(0, 1))
+
+
+def as_ragged_histograms(sample):
+    edges = [np.linspace(0, 1, 16 + k % 7) for k in range(len(sample))]
+    return D.from_histograms([np.diff(x.cdf(e).iloc[0]) for x, e in zip(sample, edges)], edges)
+
+
+def as_weighted_points(sample):
+    return D.from_samples(np.tile(GRID, (len(sample), 1)), sample.pdf(GRID).to_numpy())
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [as_quantiles, as_ragged_histograms, as_weighted_points, lambda x: x.with_metric("fisher_rao")],
+)
+def test_every_form_of_the_same_distributions_gives_the_warp(convert):
+    pairs = Pairs(np.random.default_rng(4), 12, noise=0)
+    g, f = pairs.densities()
+    for endog, exog in ((convert(g), convert(f)), (g, convert(f)), (convert(g), f)):
+        fit = pf.DensityOnDensity(endog, exog).fit()
+        assert_allclose(fit.warp(OMEGA), pairs.truth.warp(OMEGA), atol=1e-3)
+        assert_allclose(fit.fittedvalues.quantile([0.5]), g.quantile([0.5]), atol=4e-3)
+
+
+@pytest.mark.parametrize(("shift", "scale"), [(2, 1), (0, 3), (0.5, 0.3)])
+def test_a_shift_and_a_scale_need_no_support(shift, scale):
+    y, x = normal_draws(5, shift, scale, m=200), normal_draws(6, m=200)
+    fit = pf.DensityOnDensity(D.from_samples(y), D.from_samples(x)).fit()
+    assert_allclose(fit.warp(shift + scale * np.array([-1, 0, 1])), [-1, 0, 1], atol=0.07)
+    assert fit.predict(D.from_samples([[-1e3, 0, 1e3]])).describe()["max"].iloc[0] == pytest.approx(
+        1e3
+    )
+
+
+def test_unequal_numbers_of_draws_leave_no_bias():
+    pairs = Pairs(np.random.default_rng(7), 2000, noise=0)
+    fit = pf.DensityOnDensity(*pairs.draws(15, 120)).fit()
+    assert_allclose(fit.warp(OMEGA), pairs.truth.warp(OMEGA), atol=0.003)
+
+
+@pytest.mark.parametrize("penalty", [0, "cv", "shrink"])
+@pytest.mark.parametrize("tails", [np.asarray, np.sinh])
+def test_unit_shift_and_order_do_not_matter(penalty, tails):
+    y, x = tails(1.3 * normal_draws(8, 0.3)), tails(1.3 * normal_draws(9))
+    order, omega = np.random.default_rng(0).permutation(len(y)), np.array([-1.0, 0, 2])
+    fit = pf.DensityOnDensity(D.from_samples(y), D.from_samples(x)).fit(penalty)
+    moved = pf.DensityOnDensity(*(D.from_samples(60 * z[order] + 1e6) for z in (y, x))).fit(penalty)
+    assert fit.summary().facts["Working scale"] == ("asinh" if tails is np.sinh else "affine")
+    assert_allclose((moved.warp(60 * omega + 1e6) - 1e6) / 60, fit.warp(omega), atol=1e-7)
+    assert_allclose(60 * moved.w(60 * omega + 1e6), fit.w(omega), atol=1e-6)
+    assert moved.test_identity() == pytest.approx(fit.test_identity())
+    assert_allclose(pickle.loads(pickle.dumps(fit)).warp(omega), fit.warp(omega))
+    if not penalty:
+        assert_allclose(moved.conf_band("w") * 60, fit.conf_band("w"), atol=1e-6)
+
+
+def test_shrinking_beats_the_recipe_and_the_default():
+    errors = []
+    for seed in range(4):
+        pairs = Pairs(np.random.default_rng(seed), paper=True)
+        g, f = pairs.draws(100)
+        recipe = pf.DensityOnDensity(g.smooth(), f.smooth(), n_basis=4).fit(penalty="cv")
+        fits = pf.DensityOnDensity(g, f).fit("shrink"), pf.DensityOnDensity(g, f).fit(), recipe
+        truth = pf.Warp(GRID, pairs.truth.warp(GRID))
+        errors.append([fit.get_warp().distance(truth) for fit in fits])
+    shrunk, *others = np.mean(errors, axis=0)
+    assert shrunk < min(0.015, 0.6 * min(others))
+    assert recipe.penalty == recipe.model.fit("cv", n_jobs=1).penalty in (1e-4, 1e-3, 1e-2)
+
+
+def test_flight_delays_need_no_option(real_table):
+    flights = real_table("flights_jfk.csv.gz")
+    g, f = (D.from_long(flights, "date", name) for name in ("arr_delay", "dep_delay"))
+    levels = stats.percentileofscore(flights["dep_delay"].dropna(), np.arange(-50, 1400), "mean")
+    pooled_map = np.nanpercentile(flights["arr_delay"], levels)
+    pooled = np.interp(f.points, np.arange(-50, 1400), pooled_map)
+    fitted = pf.DensityOnDensity(g, f).fit().fittedvalues.points
+    assert (
+        g.space.distance(g.points, fitted).mean() < 1.05 * g.space.distance(g.points, pooled).mean()
+    )
+
+
+def test_other_units_need_supports_or_separate_rescaling():
+    pairs = Pairs(np.random.default_rng(10), 40)
+    y, x = (sample.source.values.reshape(40, -1) for sample in pairs.draws(100))
+    g, f = D.from_samples(100 + 50 * y), D.from_samples(x)
+    with pytest.raises(ValueError, match=r'different units.*support=.*rescale="separate"'):
+        pf.DensityOnDensity(g, f)
+    separate = pf.DensityOnDensity(g, f, rescale="separate").fit()
+    assert_allclose(separate.warp(100 + 50 * np.array([y.min(), y.max()])), [x.min(), x.max()])
+    with pytest.raises(ValueError, match="Declare the supports"):
+        separate.test_identity()
+    g, f = D.from_samples(100 + 50 * y, support=(100, 150)), D.from_samples(x, support=(0, 1))
+    fit = pf.DensityOnDensity(g, f).fit()
+    assert fit.warp([100, 150]).tolist() == [0, 1]
+    assert_allclose(fit.warp(100 + 50 * OMEGA), pairs.truth.warp(OMEGA), atol=0.02)
+    assert fit.fittedvalues.support == (100, 150)
+
+
+def test_a_fit_that_does_not_converge_is_an_error(monkeypatch):
+    monkeypatch.setattr(solver, "MAX_EVALUATIONS", 1)
+    samples = Pairs(np.random.default_rng(11), 10).draws(50)
+    for n_basis in (None, 4):
+        with pytest.raises(ValueError, match="did not converge"):
+            pf.DensityOnDensity(*samples, n_basis).fit()
+
+
+def test_units_are_matched_by_label_and_drops_are_counted():
+    labels = pd.Index([f"u{k}" for k in range(40)], name="id")
+    y, x, age = normal_draws(12), normal_draws(13), np.r_[np.nan, np.arange(39.0) % 2]
+    g, f = D.from_samples(y, index=labels), D.from_samples(x, index=labels)
+    table = pd.DataFrame({"id": labels, "age": age})[::-1]
+    fit = pf.DensityOnDensity.from_formula("~ age", table, endog=g, exog=f[::-1]).fit()
+    plain = pf.DensityOnDensity(
+        D.from_samples(y), D.from_samples(x), covariates=age, missing="drop"
+    )
+    assert_allclose(fit.params, plain.fit().params)
+    assert list(fit.fittedvalues.index) == list(labels[1:])
+    assert "missing value in 'age': 1" in fit.summary().as_text()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda g, f: pf.DensityOnDensity(g, f.points), "exog must be Distributions"),
+        (lambda g, f: pf.DensityOnDensity(g, f[:5]), "40 objects, but exog has 5"),
+        (lambda g, f: pf.DensityOnDensity(g, f, 0), "n_basis"),
+        (lambda g, f: pf.DensityOnDensity(g, f, 400), "at most 40"),
+        (lambda g, f: pf.DensityOnDensity(g, f, estimator="hellinger"), "smooth"),
+        (lambda g, f: pf.DensityOnDensity(g, f, covariates=np.full(40, 2.0)), "constant"),
+        (lambda g, f: pf.DensityOnDensity(g, D.from_samples(np.ones((40, 3)))), "one value 1"),
+        (
+            lambda g, f: pf.DensityOnDensity(*[D.from_histograms([[0, 3]], [0, 1, 2])] * 2),
+            "one bin",
+        ),
+        (lambda g, f: pf.DensityOnDensity(g, f).fit(-1), "penalty"),
+        (lambda g, f: pf.DensityOnDensity(g, f).fit("ridge"), "penalty"),
+        (lambda g, f: pf.DensityOnDensity(g[:3], f[:3]).fit("cv"), "at least 5 units"),
+        (lambda g, f: pf.DensityOnDensity(g, f).fit(cov_type="cluster"), "groups"),
+        (lambda g, f: pf.DensityOnDensity(g, f).fit(cov_kwds={"lags": 1}), "lags"),
+        (lambda g, f: pf.DensityOnDensity(g, f).fit().warp(np.nan), "outside the support"),
+        (lambda g, f: pf.DensityOnDensity(g, f).fit().warp(0, at={"x": 1}), "no covariates"),
+        (lambda g, f: pf.DensityOnDensity(g, f).fit().conf_band("beta"), "kind"),
+    ],
+)
+def test_bad_input(call, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        call(D.from_samples(normal_draws(14)), D.from_samples(normal_draws(15)))

@@ -1,0 +1,198 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import pyfrechet as pf
+from pyfrechet.models.density_on_density import uncertainty
+from tests.studies.density_on_density_designs import INPUTS, Pairs, quadratic
+from tests.studies.density_on_density_inference import coverage, rejections
+
+D = pf.Distributions
+OMEGA = np.array([0.3, 0.5, 0.7])
+
+
+@pytest.fixture(scope="module")
+def fit():
+    return pf.DensityOnDensity(*Pairs(np.random.default_rng(0), 40).densities(), n_basis=4).fit()
+
+
+def by_covariates(source):
+    rng = np.random.default_rng(1)
+    units = pd.DataFrame({"group": np.tile(["a", "b"], 40), "age": rng.uniform(-1, 1, 80)})
+    c = 0.1 + 0.4 * (units[["group"]] == "b").to_numpy()
+    g, f = INPUTS[source](Pairs(rng, 80, quadratic(c)))
+    return units, pf.DensityOnDensity.from_formula("~ group + age", units, endog=g, exog=f).fit()
+
+
+@pytest.mark.parametrize("size", [1, 4])
+def test_the_sandwich_agrees_with_refitting_without_each_cluster(fit, size):
+    g, f, groups = fit.model.endog, fit.model.exog, np.arange(40) // size
+    refits = np.array(
+        [pf.DensityOnDensity(g[groups != k], f[groups != k], 4).fit().params for k in set(groups)]
+    )
+    jackknife = np.cov(refits.T, ddof=0) * (len(refits) - 1)
+    fit = fit.model.fit(cov_type="cluster", cov_kwds={"groups": groups}) if size > 1 else fit
+    assert_allclose(fit.cov_params(), jackknife, atol=0.02 * jackknife.max())
+    bernstein = stats.binom.pmf(np.arange(4), 3, OMEGA[:, None])
+    assert_allclose(fit.w(OMEGA), bernstein @ fit.params)
+    assert_allclose(fit.w_var(OMEGA), np.diag(bernstein @ fit.cov_params() @ bernstein.T))
+
+
+def test_w_and_the_standard_errors_follow_the_chain_rule():
+    fit = pf.DensityOnDensity(*Pairs(np.random.default_rng(2), 40, "heavy-tailed").draws(100)).fit()
+    omega, warp, own = np.array([-2.0, 0.3, 4.0]), fit.get_warp(), fit._params
+    rise = np.log(warp.derivative(omega + 0.02) / warp.derivative(omega - 0.02))
+    assert_allclose(fit.w(omega), rise / 0.04, atol=1e-3)
+    for kind in ("warp", "w"):
+        se, gradients = fit.conf_band(kind, omega)["se"], []
+        for step in 1e-5 * np.eye(fit.n_basis):
+            fit._params = own + step
+            up = getattr(fit, kind)(omega)
+            fit._params = own - step
+            gradients.append((up - getattr(fit, kind)(omega)) / 2e-5)
+        fit._params, gradients = own, np.array(gradients)
+        assert_allclose(se**2, np.diag(gradients.T @ fit.cov_params() @ gradients), rtol=1e-3)
+
+
+def test_the_warps_band_rises_within_the_support():
+    fit = pf.DensityOnDensity(*Pairs(np.random.default_rng(3), 8, paper=True).draws(20)).fit()
+    omega = np.linspace(0, 1, 101)
+    wide, narrow = (fit.conf_band("warp", omega, simultaneous=x) for x in (True, False))
+    edges = np.array([wide.lower, narrow.lower, wide.estimate, narrow.upper, wide.upper])
+    assert np.diff(edges, axis=0).min() >= -1e-12
+    assert np.diff(edges, axis=1).min() >= -1e-12
+    assert (edges[:, [0, -1]] == [0, 1]).all()
+    assert list(fit.conf_band("w", [0.5, 0.2, 0.5]).index) == [0.5, 0.2, 0.5]
+
+
+@pytest.mark.parametrize("source", ["densities", "24 bins, 200 counts", "50 draws"])
+def test_bands_cover(source):
+    runs = pd.DataFrame(coverage("S-shaped", source, np.random.default_rng(k)) for k in range(30))
+    assert runs.filter(like="pointwise").mean().between(0.89, 0.995).all()
+    assert runs.filter(like="simultaneous").mean().min() >= 0.8
+
+
+def test_tests_keep_their_size_and_find_an_effect():
+    size, power = (
+        pd.DataFrame(rejections("24 bins, shares", effect, np.random.default_rng(k)) for k in seeds)
+        for effect, seeds in ((0, range(25)), (0.2, range(2)))
+    )
+    assert size.to_numpy().mean() < 0.125
+    assert power.to_numpy().all()
+
+
+def test_equal_samples_do_not_reject_the_identity(fit):
+    assert pf.DensityOnDensity(fit.model.exog, fit.model.exog).fit().test_identity().pvalue == 1
+
+
+@pytest.mark.parametrize("source", ["densities", "100 draws"])
+def test_groups_and_covariates(source):
+    units, fit = by_covariates(source)
+    a, b = ({"group": name, "age": 0} for name in "ab")
+    assert_allclose(fit.warp(OMEGA, at=a), quadratic(0.1).warp(OMEGA), atol=0.02)
+    assert_allclose(fit.warp(OMEGA, at=b), quadratic(0.5).warp(OMEGA), atol=0.02)
+    tests = fit.wald_test_terms()["pvalue"]
+    assert tests["group"] == 0.001
+    assert tests["age"] > 0.01
+    gap = fit.conf_band("warp", OMEGA, at=b, against=a)
+    assert (np.abs(gap["estimate"] - 0.4 * (OMEGA**2 - OMEGA)) < 3 * gap["se"]).all()
+    f = fit.model.exog
+    assert_allclose(fit.predict(f, at=units).points, fit.fittedvalues.points)
+    alone = fit.predict(f[3], at=units.iloc[3].to_dict())
+    assert_allclose(alone.points, fit.fittedvalues[3].points)
+    with pytest.raises(ValueError, match="at="):
+        fit.predict(f)
+    with pytest.raises(ValueError, match="unseen categories 'c'"):
+        fit.warp(0.5, at={"group": "c", "age": 0})
+
+
+def test_a_term_is_still_tested_when_the_fit_without_it_fails(monkeypatch):
+    _, fit = by_covariates("24 bins, shares")
+    usual, solve = fit.wald_test_terms()["pvalue"], uncertainty.solve
+    monkeypatch.setattr(uncertainty, "solve", lambda *x: solve(*x)._replace(converged=False))
+    assert_allclose(fit.wald_test_terms()["pvalue"], usual, atol=0.1)
+
+
+def test_each_group_gets_the_warp_of_its_own_fit(fit):
+    g, f, second = fit.model.endog, fit.model.exog, np.arange(40) >= 15
+    joint = pf.DensityOnDensity(g, f, 4, covariates=1.0 * second).fit()
+    alone = pf.DensityOnDensity(g[second], f[second], 4).fit()
+    assert_allclose(joint.params["Intercept"] + joint.params["x1"], alone.params, atol=1e-6)
+    bands = joint.conf_band("w", OMEGA, at=[1]), alone.conf_band("w", OMEGA)
+    assert_allclose(*bands, rtol=0.02)
+
+
+@pytest.mark.parametrize("slope", [2, 4])
+def test_a_strong_covariate_is_recovered_from_draws(slope):
+    rng = np.random.default_rng(4)
+    x = rng.normal(size=(100, 1))
+    y = np.log1p(rng.beta(5, 5, (100, 100)) * np.expm1(slope * x)) / (slope * x)
+    g, f = (D.from_samples(z, support=(0, 1)) for z in (y, rng.beta(5, 5, (100, 100))))
+    fit = pf.DensityOnDensity(g, f, covariates=x).fit()
+    assert_allclose(fit.warp(OMEGA, at=[1]), np.expm1(slope * OMEGA) / np.expm1(slope), atol=0.02)
+
+
+def test_residuals_are_tangent_with_the_length_of_the_distance(fit):
+    roots = [np.sqrt(x.source.densities) for x in (fit.model.endog, fit.fittedvalues)]
+    overlap = np.trapezoid(roots[0] * roots[1], fit.model.endog.source.grid)
+    assert_allclose(fit.fisher_rao, np.arccos(overlap), rtol=0.01)
+    assert_allclose(fit.hellinger, np.sqrt(1 - overlap), rtol=0.01)
+    assert_allclose(np.sqrt((fit.resid**2).mean(axis=1)), fit.fisher_rao)
+    base = np.sqrt(fit.fittedvalues.pdf(fit.resid.columns)).mean()
+    assert np.abs((fit.resid * base).mean(axis=1)).max() < 1e-4
+
+
+def test_an_outlier_is_named():
+    pairs = Pairs(np.random.default_rng(5), 30)
+    pairs.g[7] *= 1 + 0.8 * np.sin(20 * pairs.grid)
+    labels = [f"day {k}" for k in range(30)]
+    g, f = (D.from_densities(x, pairs.grid, index=labels) for x in (pairs.g, pairs.f))
+    assert list(pf.DensityOnDensity(g, f).fit().outliers().index) == ["day 7"]
+
+
+def test_simulated_outcomes_follow_the_fit(fit):
+    simulated = fit.simulate(rng=0)
+    assert_allclose(simulated.points, fit.simulate(rng=0).points)
+    refit = pf.DensityOnDensity(simulated, fit.model.exog, 4).fit()
+    assert_allclose(refit.warp(OMEGA), fit.warp(OMEGA), atol=0.008)
+    assert refit.hellinger.mean() == pytest.approx(fit.hellinger.mean(), rel=0.2)
+
+
+@pytest.mark.parametrize("penalty", [1e-3, "cv", "shrink"])
+def test_a_penalised_fit_has_no_band(fit, penalty):
+    penalised = fit.model.fit(penalty)
+    for call in (penalised.conf_band, penalised.cov_params, lambda: penalised.w_var(0.5)):
+        with pytest.raises(ValueError, match="penalty=0"):
+            call()
+    assert "penalty=0" in penalised.summary().notes[0]
+    assert penalised.plot_warps().get_title() == "Warp"
+
+
+def test_a_group_of_one_has_a_warp_but_no_error(fit):
+    model = pf.DensityOnDensity(fit.model.endog, fit.model.exog, 4, covariates=np.eye(40)[3])
+    with pytest.raises(ValueError, match=r"alone decides a warp.*unit '3'"):
+        model.fit().conf_band()
+    assert "alone decides" in model.fit().summary().as_text()
+
+
+def test_summary_and_plots_keep_labels_as_typed():
+    pairs = Pairs(np.random.default_rng(6), 30)
+    g, f = (
+        D.from_densities(x, pairs.grid, name=n) for x, n in ((pairs.g, "$y$"), (pairs.f, "<x>"))
+    )
+    units = pd.DataFrame({"group": np.tile(["$a$", "b,c"], 15)})
+    fit = pf.DensityOnDensity.from_formula("~ group", units, endog=g, exog=f).fit()
+    summary = fit.summary()
+    assert summary.as_text() == fit.summary().as_text()
+    assert "<x>" not in summary.as_html()
+    table = summary.tables["Warp, from $y$ to <x>, with 95% pointwise intervals"].loc["group = b,c"]
+    band = fit.conf_band("warp", table.index.astype(float), simultaneous=False, at={"group": "b,c"})
+    assert_allclose(table, band, rtol=1e-3)
+    warp, *_, residuals = fit.plot()
+    legend = [text.get_text() for text in warp.get_legend().get_texts()]
+    assert legend == [r"group = \$a\$", "group = b,c", "identity"]
+    assert (warp.get_xlabel(), warp.get_ylabel()) == (r"\$y\$", "<x>")
+    assert len(residuals.collections[0].get_paths()) == 30
+    assert [ax.get_title()[:6] for ax in fit.plot_fit([4, 2])] == ["Unit 4", "Unit 2"]
