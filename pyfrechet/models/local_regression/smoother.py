@@ -59,9 +59,9 @@ def distinct_rows(matrix: Array) -> tuple[Array, Array, Array]:
 
 
 def usable(bandwidth: Array, matrix: Array) -> Array:
-    """Beyond these bounds a bandwidth changes no fit, and its square may overflow."""
+    """Beyond these bounds a bandwidth changes no fit, but would overflow or be rounded away."""
     spans = np.ptp(matrix, axis=0)
-    return bandwidth.clip(1e-50 * spans, 1e8 * spans)
+    return bandwidth.clip(1e-14 * spans, 1e8 * spans)
 
 
 class Smoother:
