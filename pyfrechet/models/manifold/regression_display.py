@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from ...inference.errors import UndefinedError
+from ...inference.errors import or_undefined
 from ...numerics.arrays import check_fraction
 from ...report.plots import label_axes, panels, plain
 from ...report.summary import Interval, Summary
@@ -22,15 +22,8 @@ if TYPE_CHECKING:
 
 def summarize(results: Results, alpha: float) -> Summary:
     check_fraction("alpha", alpha)
-    model, notes = results.model, []
-
-    def defined(compute: Callable[[], Any]) -> Any:
-        try:
-            return compute()
-        except UndefinedError as reason:
-            notes.append(str(reason))
-            return "undefined"
-
+    notes: list[str] = []
+    model, defined = results.model, partial(or_undefined, notes)
     facts = {
         "Response": model.endog.name or model.endog.noun,
         "Metric": "numbers" if model.numeric else model.endog.space.metric,

@@ -174,17 +174,26 @@ class ManifoldRegressionResults(Summarized):
     @cached_property
     def rsquared_cv(self) -> float:
         """R² in ten-fold cross-validation; see ``cross_validate``."""
-        return self.cross_validate(min(N_FOLDS, self.nobs), rng=self._seed)
+        return self.cross_validate(rng=self._seed)
 
     def cross_validate(
         self, folds: int = N_FOLDS, *, rng: Seed = 0, n_jobs: int | None = None
     ) -> float:
-        """R² of held-out units. Each fold learns its own embeddings, of the same dimensions."""
+        """R² of held-out units. Each fold learns its own embeddings, of the same dimensions.
+
+        Folds hold whole clusters if the fit has clusters, and stretches of time if it has an
+        order in time. There are no more folds than units or clusters.
+        """
         check_count("folds", folds, 2)
-        if folds > self.nobs:
-            raise ValueError(f"folds is {folds}, but there are only {self.nobs} units.")
-        order = next(iter(self.manifolds.values()))._scaling.spread_units(self.nobs)
-        held_out = np.array_split(np.random.default_rng(rng).permutation(order), folds)
+        covariance, generator = self.linear_fit._covariance, np.random.default_rng(rng)
+        if covariance.codes is not None:
+            fold = generator.permutation(covariance.codes.max() + 1)[covariance.codes] % folds
+            held_out = [np.flatnonzero(fold == k) for k in np.unique(fold)]
+        else:
+            if (order := covariance.order) is None:
+                first = next(iter(self.manifolds.values()))
+                order = generator.permutation(first._scaling.spread_units(self.nobs))
+            held_out = np.array_split(order, min(folds, self.nobs))
         sizes = {name: manifold.n_components for name, manifold in self.manifolds.items()}
         response = None if self.response_manifold is None else self.response_manifold.n_components
         task = partial(_held_out_error, self.model, sizes, response)

@@ -288,5 +288,5 @@ def component_names(count: int) -> pd.Index:
 
 def numeric_design(objects: Sample, matrix: Array, columns: list[str]) -> Design:
     """A design with named columns whose rows follow the units, whatever their labels."""
-    design = bind(objects.like(objects.points), pd.DataFrame(matrix, columns=columns))[1]
+    design = bind(objects.with_index(None), pd.DataFrame(matrix, columns=columns))[1]
     return replace(design, given=objects)

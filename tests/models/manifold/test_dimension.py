@@ -102,3 +102,10 @@ def test_baby_names_read_as_in_the_paper():
     assert 2 <= fit.n_components <= 5
     assert np.diff(early_to_late["mean"]) > 15
     assert np.diff(peaked_to_flat["sd"]) > 4 > 1 > abs(np.diff(peaked_to_flat["mean"]))
+
+
+def test_the_truncated_familys_second_component_is_a_bend_of_its_first():
+    objects = exact(members("Truncated Gaussian (2)", 300, np.random.default_rng(0)))
+    first, second = pf.FrechetManifold(objects).fit(2).embedding.to_numpy().T
+    residuals = second - np.polynomial.Polynomial.fit(first, second, 4)(first)
+    assert residuals.var() < 0.02 * second.var()

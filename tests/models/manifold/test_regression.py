@@ -55,6 +55,12 @@ def test_clusters_by_a_columns_name(table):
     fit = model.fit(cov_type="CR1", cov_kwds={"groups": "site"})
     oracle = smf.ols("y ~ m1 + s1 + x", table).fit("qr", "cluster", {"groups": table.site})
     assert_allclose(fit.bse["x"], oracle.bse["x"])
+    errors = [
+        rows.y - smf.ols("y ~ m1 + s1 + x", table.drop(rows.index)).fit().predict(rows)
+        for _, rows in table.groupby("site")
+    ]
+    expected = 1 - (pd.concat(errors) ** 2).mean() / table.y.var(ddof=0)
+    assert_allclose(fit.cross_validate(15), expected)
 
 
 def test_example_3_denoises_the_response():
