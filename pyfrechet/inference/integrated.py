@@ -24,11 +24,14 @@ class Test(NamedTuple):
 
 
 class IntegratedTests:
-    """Tests on ``coefficients`` and ``residuals`` whose coordinates have unit weight."""
+    """Tests on ``coefficients`` and ``residuals``, integrated over coordinates by ``weights``."""
 
-    def __init__(self, sandwich: Sandwich, coefficients: Array, residuals: Array) -> None:
-        self._sandwich, self._coefficients, self._residuals = sandwich, coefficients, residuals
-        self._leading = _leading_scores(residuals)
+    def __init__(
+        self, sandwich: Sandwich, coefficients: Array, residuals: Array, weights: Array
+    ) -> None:
+        self._sandwich, self._coefficients = sandwich, coefficients
+        self._residuals, self._weights = residuals, weights
+        self._leading = _leading_scores(residuals * np.sqrt(weights))
 
     def test(self, contrasts: Array) -> Test:
         """Whether some orthonormal contrasts vanish at every coordinate.
@@ -37,11 +40,12 @@ class IntegratedTests:
         is referred to the F whose two parts have matching variances.
         """
         sandwich = self._sandwich
-        expected = sum(np.sum(sandwich.rows(c, self._residuals) ** 2) for c in contrasts)
+        expected = sum(sandwich.variances(c, self._residuals) for c in contrasts) @ self._weights
         if expected == 0:
             raise UndefinedError("The fit is exact, so there is no noise to test against.")
         reference = sandwich.reference(contrasts)
-        statistic = np.sum((contrasts @ self._coefficients) ** 2) / expected * reference.scale**2
+        statistic = np.sum((contrasts @ self._coefficients) ** 2 @ self._weights) / expected
+        statistic *= reference.scale**2
         df_num = _effective_rank(np.hstack([sandwich.rows(c, self._leading) for c in contrasts]))
         df_denom = reference.df * max(1.0, df_num / len(contrasts))
         pvalue = max(special.fdtrc(df_num, df_denom, statistic), SMALLEST_PVALUE)

@@ -56,6 +56,10 @@ class Sandwich:
         """Influence rows for one contrast of the coefficients in the basis."""
         return self._combine((contrast @ self.hat)[:, None] * residuals)
 
+    def variances(self, contrast: Array, residuals: Array) -> Array:
+        rows = self.rows(contrast, residuals)
+        return np.einsum("ij,ij->j", rows, rows)
+
     def reference(self, contrasts: Array) -> Reference:
         """For the summed variance of one or several orthonormal contrasts."""
         return Reference(self.df)

@@ -24,9 +24,10 @@ from ..objects.tables import (
 )
 from .design import Design, complete_units, matched_table, new_frame, refuse_cells, row_labels
 
-# "1,5", "12 kg", "$3.50" and "45%" are numbers that arrived as text; "10-19" and "Q1" are not.
+# "1,5", "12 kg", "$3.50" and "45%" are numbers that came as text; "10-19", "Q1" and "2nd" are not.
 _NUMBER_AS_TEXT = re.compile(
-    r"\s*[<>~]?\s*[-+−]?[$€£]?\s*[.,]?\d[\d.,' \xa0]*([eE][-+]?\d+)?\D{0,8}"
+    r"\s*[<>~]?\s*[-+−]?[$€£]?\s*[.,]?\d[\d.,' \xa0]*+([eE][-+]?\d+)?"
+    r"(?!(st|nd|rd|th)\b)([^\W\d_][\w/^·.]*|[^\w\s]\D?)?\s*"
 )
 _NO_VALUE = {"", "-", "--", ".", "?", "na", "n/a", "nan", "null", "none", "#n/a", "missing"}
 
@@ -133,7 +134,15 @@ def _variables(terms: Any, table: pd.DataFrame) -> list[str]:
         if factor.eval_method.value == "python":
             used |= _words(factor.expr)
         elif factor.eval_method.value == "lookup":
-            column(table, factor.expr)
+            if pd.api.types.infer_dtype(column(table, factor.expr)) in (
+                "date",
+                "datetime",
+                "datetime64",
+            ):
+                raise ValueError(
+                    f"Column {factor.expr!r} holds dates. Make a column of elapsed time, or "
+                    f"write C({factor.expr}) for a factor."
+                )
             used.add(factor.expr)
     return [name for name in dict.fromkeys(known) if name in used]
 
@@ -162,12 +171,14 @@ def _clean(values: pd.Series, name: str, declared_factor: bool) -> pd.Series:
     if levels.dtype.kind == "O":
         refuse_near_duplicates(levels, f"Column {name!r}")
     if levels.dtype.kind == "O" and not declared_factor:
-        words = [x for x in map(str, levels) if x.strip().lower() not in _NO_VALUE]
-        numeric = [x for x in words if _NUMBER_AS_TEXT.fullmatch(x)]
-        # A column of measurements stays one when a few cells hold a remark.
-        if len(numeric) > 0.8 * len(words) and not getattr(values.dtype, "ordered", False):
+        words = pd.Series(np.bincount(codes[codes >= 0]), levels.astype(str))
+        words = words[~words.index.str.strip().str.lower().isin(_NO_VALUE)]
+        numeric = words[[bool(_NUMBER_AS_TEXT.fullmatch(word)) for word in words.index]]
+        # A column of measurements stays one when some cells hold a remark.
+        mostly = len(numeric) > 0.75 * len(words) or numeric.sum() > 0.75 * words.sum()
+        if mostly and not getattr(values.dtype, "ordered", False):
             raise ValueError(
-                f"Column {name!r} holds numbers as text, such as {some(numeric, 3)}. Convert it "
+                f"Column {name!r} holds numbers as text, such as {some(numeric.index, 3)}. Convert it "
                 f"to numbers, or write C({name}) if it is a factor."
             )
     return pd.Series(pd.Categorical.from_codes(codes, levels))
@@ -212,10 +223,8 @@ def _evaluate(
             warnings.simplefilter("error", DataMismatchWarning)
             built = spec.get_model_matrix(clean, context=context, na_action="ignore")
     except (FormulaicError, DataMismatchWarning) as error:
-        raise ValueError(f"{error} Pass your own functions in context=.") from None
-    for name, dtype in built.dtypes.items():
-        if dtype.kind not in "biuf":
-            raise ValueError(f"Term {name!r} is not a number. Turn dates into elapsed time.")
+        advice = " Pass your own functions in context=." * ("NameError" in str(error))
+        raise ValueError(f"{error}{advice}") from None
     matrix = built.to_numpy(float)[:, 1:]
     refuse_cells(~np.isfinite(matrix), list(built)[1:], index, "is undefined or infinite")
     return np.ascontiguousarray(matrix), built.model_spec

@@ -35,6 +35,7 @@ class LeastSquares:
         self.weights = np.full(n, 1 / n) if weights is None else weights / weights.sum()
         self.centre = matrix[0] + self.weights @ (matrix - matrix[0])
         centred = matrix - self.centre
+        centred -= self.weights @ centred  # what rounding left of a far origin
         self.scale = np.sqrt(self.weights @ centred**2)
         scaled = centred / np.where(self.scale > 0, self.scale, 1.0)
         self._to_basis = _orthonormalizer(scaled * np.sqrt(self.weights)[:, None], columns)

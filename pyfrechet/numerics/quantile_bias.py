@@ -36,9 +36,12 @@ def unbiased_quantiles(
         for rows in row_blocks(len(size), _POINTS**2)
     ]
     points[:, usable], weights[:, usable] = np.concatenate(stencils, axis=-1)
-    raw = out.copy()
-    for point, weight in zip(points, weights):
-        out += weight[which] * (at_ranks(values, offsets, counts, point, which) - raw)
+    for rows in row_blocks(*out.shape):
+        raw, own = out[rows].copy(), which[rows]
+        for point, weight in zip(points, weights):
+            out[rows] += weight[own] * (
+                at_ranks(values, offsets[rows.start :], counts, point, own) - raw
+            )
     return out
 
 

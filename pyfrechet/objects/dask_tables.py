@@ -1,7 +1,7 @@
 """Reducing a long table that is larger than memory to each unit's quantiles, on Dask."""
 
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -34,13 +34,15 @@ def read_partitioned(
     for name in names:
         column(pd.DataFrame(columns=data.columns), name)
     # After the shuffle, each unit lies whole in one partition.
-    parts = data[list(dict.fromkeys(names))].shuffle(keys, ignore_index=True).to_delayed()
+    # Dask can spill a shuffle by tasks to disk, where its default one stalls short of memory.
+    used = data[list(dict.fromkeys(names))]
+    parts = used.shuffle(keys, ignore_index=True, shuffle_method="tasks").to_delayed()
     options = unit, value, count, weight, bin_width, support, method
     reduced = dask.compute(*(dask.delayed(_reduce)(part, levels, *options) for part in parts))
-    readings = [reading for _, reading in reduced if reading is not None]
+    readings = [part.reading for part in reduced if part.reading is not None]
     if not readings:
         raise ValueError(f"There are no draws in column {value!r}.")
-    every = pd.concat([units for units, _ in reduced])
+    every = pd.concat([part.keys for part in reduced])
     _, index = unit_codes(every, unit, np.zeros(len(every), bool))
     filled = readings[0].index.append([reading.index for reading in readings[1:]])
     offsets = np.append(0, np.cumsum(index.isin(filled)))
@@ -51,20 +53,24 @@ def read_partitioned(
     quantiles = np.vstack([reading.source.quantile(levels) for reading in readings])[order]
     sizes = [reading.source.n_draws for reading in readings]
     draws = None if sizes[0] is None else np.concatenate(sizes)[order]
-    lost = sum(reading.lost for reading in readings) + sum(
-        len(units) for units, reading in reduced if reading is None
-    )
+    lost = sum(part.lost for part in reduced)
     source = QuantileGrid(quantiles, levels, support, draws)
     return Reading(source, index, support, notes, readings[0].name, lost=lost)
 
 
+class _Part(NamedTuple):
+    keys: pd.DataFrame
+    reading: Reading | None  # None if the partition holds no value
+    lost: int
+
+
 def _reduce(
-    part: pd.DataFrame, levels: Array, unit: Any, value: Any, *options: Any
-) -> tuple[pd.DataFrame, Reading | None]:
-    """A partition's keys and its reading; or, if it holds no value, the key of every row."""
-    keys = part[key_names(unit)].dropna(how="all")
+    part: pd.DataFrame, levels: Array, unit: Any, value: Any, count: Any, *options: Any
+) -> _Part:
+    keyed = part.dropna(how="all", subset=key_names(unit))
+    keys = keyed[key_names(unit)].drop_duplicates()
     if part[key_names(value)].isna().all(axis=None):
-        return keys, None
-    reading = read_long(part, unit, value, *options, "drop")
+        return _Part(keys, None, len(keyed) if count is None else int(keyed[count].sum()))
+    reading = read_long(part, unit, value, count, *options, "drop")
     grid = QuantileGrid(reading.source.quantile(levels), levels, sizes=reading.source.n_draws)
-    return keys.drop_duplicates(), reading._replace(source=grid)
+    return _Part(keys, reading._replace(source=grid), reading.lost)

@@ -208,6 +208,8 @@ def read_histograms(counts: Any, edges: Any, index: Any, support: Any, missing: 
         counts = table
     mass, index = ragged_rows(counts, "counts", index)
     ends, _ = ragged_rows(edges, "edges", index)
+    if np.isnan(ends.values).any():
+        raise ValueError("edges has missing values. An open bin ends at infinity.")
     wrong = np.diff(ends.offsets) != np.diff(mass.offsets) + 1
     refuse_units(wrong, index, "There must be one more edge than counts")
     lower, upper = (

@@ -3,6 +3,7 @@
 import csv
 import html
 import io
+import re
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import zip_longest
@@ -118,9 +119,9 @@ class Summary:
             f"\\begin{{center}}\n\\textbf{{{caption}}}\\par\\nopagebreak\\smallskip\n"
             + table.as_latex_tabular(center=False, replacements={})
             + "\n\\end{center}"
-            for caption, table in self._simple_tables(lambda text: text.translate(_LATEX))
+            for caption, table in self._simple_tables(_latex)
         ]
-        return "\n\n".join([*parts, *(note.translate(_LATEX) for note in self.notes)])
+        return "\n\n".join([*parts, *map(_latex, self.notes)])
 
     def as_csv(self) -> str:
         """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
@@ -146,6 +147,11 @@ class Summarized:
 
     def _repr_html_(self) -> str:
         return self.summary().as_html()
+
+
+def _latex(text: str) -> str:
+    # An empty group keeps doubled marks from joining into dashes and quotes.
+    return re.sub(r"([-'`,!?])(?=[-'`,])", r"\1{}", text.translate(_LATEX))
 
 
 def _rows(frame: pd.DataFrame) -> Iterator[list[Any]]:

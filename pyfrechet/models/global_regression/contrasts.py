@@ -36,6 +36,7 @@ def effect_row(effect: Any, design: Design, fit: LeastSquares) -> Array:
 def split_span(nuisance: Array, added: Array) -> tuple[Array, Array]:
     """Orthonormal rows for the span of the ``nuisance`` columns, and for what ``added`` adds."""
     axes = np.linalg.qr(np.hstack([nuisance, added]))[0].T
+    axes[1:, 0] = 0  # the first column is the constant, whose coefficient may be huge
     return axes[: nuisance.shape[1]], axes[nuisance.shape[1] :]
 
 

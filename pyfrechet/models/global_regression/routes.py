@@ -131,8 +131,7 @@ class CoordinateRoute:
     @cached_property
     def _tests(self) -> IntegratedTests:
         fit = self.centred if self.tested is self._unbiased else self._linear(self.tested.coords)
-        root = np.sqrt(self.endog.coord_weights[self.resolved])
-        return IntegratedTests(self.sandwich, *(part[:, self.resolved] * root for part in fit))
+        return IntegratedTests(self.sandwich, *fit, self.endog.coord_weights * self.resolved)
 
     def test(self, nuisance: Array, tested: Array) -> Test:
         return self._tests.test(tested)
@@ -156,7 +155,7 @@ class CoordinateRoute:
         return max(1.0, se**2 @ weights / (self.fit.weights**2 @ self.residuals**2 @ weights))
 
     def standard_errors(self, contrast: Array, residuals: Array) -> Array:
-        return bands.standard_errors(self.sandwich.rows(contrast, residuals))
+        return np.sqrt(self.sandwich.variances(contrast, residuals))
 
     def band(
         self, contrast: Array, alpha: float, simultaneous: bool, features: Array | None = None
@@ -166,7 +165,7 @@ class CoordinateRoute:
         def view(curves: Array) -> Array:
             return curves[..., self.resolved] if features is None else curves @ features
 
-        rows = view(self.sandwich.rows(contrast, self.centred.residuals))
+        rows = self.sandwich.rows(contrast, view(self.centred.residuals))
         reference = self.sandwich.reference(contrast)
         critical = bands.critical_value(rows, reference.df, alpha, simultaneous, self.seed)
         se = bands.standard_errors(rows)
@@ -177,9 +176,7 @@ class CoordinateRoute:
             loads = (contrast @ self.fit.hat) ** 2
             se = np.hypot(se, view(self._unseen_jumps) * np.sqrt(loads @ loads / loads.sum()))
         below, above = below * se, above * se
-        se = bands.standard_errors(rows)
-        if self.centred.residuals is not self.residuals:
-            se = bands.standard_errors(view(self.sandwich.rows(contrast, self.residuals)))
+        se = self.standard_errors(contrast, view(self.residuals))
         estimate, centre = (
             view(contrast @ x) for x in (self.coefficients, self.centred.coefficients)
         )
