@@ -48,21 +48,25 @@ class Case:
 
     @property
     def digest(self):
-        """Of R's inputs, to nine digits so that another machine's rounding does not change it."""
-        inputs = [self.function, plain(self.arguments | self.for_r, 9, floor=1e-12)]
+        """Of R's inputs, in single precision so that another machine's rounding has no say."""
+        inputs = [self.function, plain(self.arguments | self.for_r, _coarse)]
         return hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def plain(value, digits, floor=0.0):
-    """As JSON's types, with numbers rounded."""
+def _coarse(number):
+    return float(np.float32(number)) * (abs(number) > 1e-12)
+
+
+def plain(value, rounding=float):
+    """As JSON's types."""
     if isinstance(value, Mapping):
-        return {key: plain(item, digits, floor) for key, item in value.items()}
+        return {key: plain(item, rounding) for key, item in value.items()}
     if isinstance(value, np.ndarray | np.generic):
-        return plain(value.tolist(), digits, floor)
+        return plain(value.tolist(), rounding)
     if isinstance(value, list | tuple):
-        return [plain(item, digits, floor) for item in value]
+        return [plain(item, rounding) for item in value]
     if isinstance(value, float):
-        rounded = float(f"{value:.{digits}g}") if not abs(value) < floor else 0.0
+        rounded = rounding(value)
         return int(rounded) if rounded.is_integer() and abs(rounded) < 1e15 else rounded
     return value
 
@@ -97,7 +101,7 @@ def run_r(case):
         peers = bridge.define((HERE / "peers.R").read_text())
         function = peers[list(peers.do_slot("names")).index(case.function)]
     result = bridge.call(function, **(case.arguments | case.for_r))
-    return {path: plain(extract(result, path), 17) for path in (*case.tolerances, *case.also)}
+    return {path: plain(extract(result, path)) for path in (*case.tolerances, *case.also)}
 
 
 @cache

@@ -65,10 +65,14 @@ def real():
     }
 
 
+def six_digits(number):
+    return float(f"{number:.6g}")
+
+
 if __name__ == "__main__":
     for make in synthetic, real:
         lines = (
-            f"{json.dumps(key)}: {json.dumps(plain(value, 6), separators=(',', ':'))}"
+            f"{json.dumps(key)}: {json.dumps(plain(value, six_digits), separators=(',', ':'))}"
             for key, value in make().items()
         )
         (FIXTURES / f"{make.__name__}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -8,7 +8,8 @@ from .harness import HERE, read_record
 
 PAGE = HERE.parent / "vignettes" / "tutorials" / "coming-from-r.md"
 _PEERS = {
-    "exact": "`quadprog` or `optim`",
+    "monotone": "`quadprog`",
+    "spherical": "`optim`",
     "quadprog_steps": "`quadprog`",
     "cmdscale_GloDenReg": "`cmdscale`, then `GloDenReg`",
     "internal": "internal functions of `frechet`",
@@ -34,7 +35,7 @@ def updated(rows):
 def _agreement(rows):
     groups = {}
     for case, row in rows:
-        name = _PEERS.get(case.function, f"`{case.function}`")
+        name = _PEERS.get(case.arguments.get("task", case.function), f"`{case.function}`")
         groups.setdefault((name, row["tolerance"]), []).append(row)
     lines = ["| In R | Compared | Cases | Largest difference | Tolerance |", "|---" * 5 + "|"]
     for (name, tolerance), found in sorted(
@@ -48,7 +49,7 @@ def _agreement(rows):
 
 def _differences(rows):
     def shown(values):
-        return ", ".join(f"{x:.4g}" for x in np.round(np.ravel(values), 9) + 0.0)
+        return ", ".join(f"{x:.5g}" for x in np.round(np.ravel(values), 6) + 0.0)
 
     lines = ["| Function | Input | `frechet` | Here |", "|---" * 4 + "|"]
     lines += [

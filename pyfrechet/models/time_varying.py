@@ -9,19 +9,19 @@ import numpy as np
 import pandas as pd
 
 from ..inference.errors import UndefinedError
-from ..numerics.arrays import Array, check_count, row_blocks, some
+from ..numerics.arrays import Array, check_count, row_blocks
 from ..numerics.functional_pca import eigenfunctions, smooth_surface
 from ..numerics.quadrature import trapezoid_weights
 from ..objects.matching import numbers_per_unit, per_unit
+from ..objects.panels import clock, read_panel
 from ..objects.sample import Sample, require_sample
-from ..objects.tables import numbers_and_unit, plain_keys, refuse_units
+from ..objects.tables import refuse_units
 from ..report.plots import label_axes, panels, plot_curves
 from ..report.summary import Summarized, Summary, label_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MAX_TIMES = 5000
 # In a curved space the metric covariance needs the distance between every two objects.
 MAX_CURVED_OBJECTS = 20_000
 
@@ -52,7 +52,7 @@ def frechet_integral(objects: Sample, phi: Any = None, *, time: Any = None) -> S
     array([[1.5, 3.5]])
     """
     objects = require_sample(objects, "objects")
-    times = _clock(objects.index if time is None else pd.Index(per_unit(objects, time, "time")))
+    times = clock(objects.index if time is None else pd.Index(per_unit(objects, time, "time")))
     refuse_units(pd.Index(times).duplicated(keep=False), objects.index, "Objects share a time")
     if len(times) < 2:
         raise ValueError("An integral needs at least two times.")
@@ -131,8 +131,8 @@ class _Components(Summarized):
 
     def __init__(self, objects: Sample, unit: Any, time: Any) -> None:
         self.objects = require_sample(objects, "objects")
-        self._cells, self.units, self.times = _panel(objects, unit, time)
-        self.nobs, self._times = len(self.units), _clock(self.times)
+        self._cells, self.units, self.times = read_panel(objects, unit, time)
+        self.nobs, self._times = len(self.units), clock(self.times)
         self._weights = trapezoid_weights(self._times)
 
     def _signs(self) -> Array:
@@ -156,7 +156,7 @@ class _Components(Summarized):
     def eigenvalues(self) -> pd.Series:
         """The positive ones, in decreasing order."""
         values = self._eigen[0]
-        return pd.Series(values, pd.RangeIndex(1, len(values) + 1, name="component"))
+        return pd.Series(values, pd.RangeIndex(len(values), name="component"))
 
     @property
     def explained_variance_ratio(self) -> pd.Series:
@@ -296,10 +296,12 @@ class MetricCovariance(_Components):
 
     def integrals(self, component: int) -> Sample:
         """Each unit's Fréchet integral along an eigenfunction: its score, as an object."""
-        check_count("component", component)
-        if component > len(self.eigenvalues):
-            raise ValueError(f"There are {len(self.eigenvalues)} components, not {component}.")
-        weights = _integral_weights(self._eigen[1][:, component - 1], self._times)[None]
+        check_count("component", component, 0)
+        if component >= len(self.eigenvalues):
+            raise ValueError(
+                f"component runs from 0 to {len(self.eigenvalues) - 1}, not {component}."
+            )
+        weights = _integral_weights(self._eigen[1][:, component], self._times)[None]
         space, points = self.objects.space, self.objects.points
         means = [space.mean(points[cells], weights) for cells in self._cells]
         return self.objects.like(np.concatenate(means), self.units)
@@ -317,45 +319,3 @@ def _integral_weights(phi: Array, times: Array) -> Array:
     if abs(weights.sum()) <= 1e-8 * np.abs(weights).sum():
         raise UndefinedError("The weight function integrates to 0, so no object minimises the sum.")
     return weights / weights.sum()
-
-
-def _clock(times: pd.Index) -> Array:
-    """Times as numbers; dates and durations as days from the first."""
-    if times.nlevels > 1:
-        raise ValueError("The index has several levels; pass time= with one value an object.")
-    times = times.to_timestamp() if isinstance(times, pd.PeriodIndex) else plain_keys(times)
-    if times.dtype.kind in "mM":
-        return np.asarray((times - times.min()) / pd.Timedelta(days=1))
-    numbers = numbers_and_unit(times.to_series(), "time")[0]
-    refuse_units(~np.isfinite(numbers), times, "time is missing or infinite")
-    return numbers
-
-
-def _panel(objects: Sample, unit: Any, time: Any) -> tuple[Array, pd.Index, pd.Index]:
-    """The position of the object of each unit (rows) at each time (columns); their labels."""
-    index, keys = objects.index, []
-    for level, (what, given) in enumerate({"unit": unit, "time": time}.items()):
-        if isinstance(given, str) and given not in index.names:
-            raise ValueError(f"The index has no level {given!r}; it has {some(index.names)}.")
-        if given is None and index.nlevels != 2:
-            raise ValueError(f"Pass {what}=, or index the objects by unit and time.")
-        if given is None and isinstance(other := (time, unit)[level], str):
-            level = int(index.names[0] == other)
-        if given is None or isinstance(given, str):
-            values = index.get_level_values(given or level)
-        else:
-            values = pd.Index(per_unit(objects, given, what))
-        refuse_units(np.asarray(values.isna()), index, f"{what} is missing")
-        codes, labels = pd.factorize(values if what == "unit" else plain_keys(values), sort=True)
-        keys.append((codes, labels.rename(values.name or what)))
-    (rows, units), (columns, times) = keys
-    if len(units) < 2 or not 2 <= len(times) <= MAX_TIMES:
-        raise ValueError(
-            f"This needs 2 or more units at 2 to {MAX_TIMES:,} common times; there are "
-            f"{len(units):,} units and {len(times):,} times."
-        )
-    repeated = pd.Index(rows * len(times) + columns).duplicated(keep=False)
-    refuse_units(repeated, index, "Objects share a unit and a time")
-    gaps = np.bincount(rows) < len(times)
-    refuse_units(gaps, units, "Each unit needs an object at every time, and some lack one")
-    return np.lexsort((columns, rows)).reshape(len(units), -1), units, times

@@ -1,11 +1,12 @@
 """A density as the local linear smooth of a fine histogram, and its way to quantiles."""
 
+import warnings
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
-from .arrays import Array, check_choice, check_count
+from .arrays import Array, check_choice
 from .kernels import KERNELS
 
 MAX_BINS = 10**6
@@ -22,12 +23,15 @@ class Smoothed(NamedTuple):
 
 
 class Smoother(NamedTuple):
-    """The choices in smoothing. ``grid`` is a count of points over the data, or the points."""
+    """The choices in smoothing. ``grid`` is a count of points over the data, or the points.
+
+    By default there are 101, or one a bandwidth where those would miss the kernel's shape.
+    """
 
     bandwidth: float | None = None
     kernel: str = "gauss"
     bin_width: float | None = None
-    grid: int | Array = 101
+    grid: int | Array | None = None
     unbounded: bool = False
 
     def checked(self) -> "Smoother":
@@ -35,9 +39,10 @@ class Smoother(NamedTuple):
         for name, value in ("bandwidth", self.bandwidth), ("bin width", self.bin_width):
             if value is not None and not 0 < value < np.inf:
                 raise ValueError(f"The density's {name} must be positive, not {value!r}.")
-        if not isinstance(self.grid, np.ndarray):
-            check_count("The number of grid points", self.grid, 2)
-        elif len(self.grid) < 2 or not (np.diff(self.grid) > 0).all():
+        if (
+            isinstance(grid := self.grid, np.ndarray)
+            and not np.diff(grid).min(initial=len(grid) - 1) > 0
+        ):
             raise ValueError("The density's grid must increase, through two or more points.")
         return self
 
@@ -76,17 +81,25 @@ class Smoother(NamedTuple):
             grid = self.grid
         else:
             margin = width * self.unbounded
-            grid = first - margin + (span + 2 * margin) / (self.grid - 1) * np.arange(self.grid)
+            size = self.grid or (101 if span < 150 * bandwidth else int(min(span / bandwidth, 1e5)))
+            grid = first - margin + (span + 2 * margin) / (size - 1) * np.arange(size)
         at = (grid - first) / width
         if max(at[-1], span / width) - min(at[0], 0) > 10 * MAX_BINS:
             raise ValueError(f"Bins {width:.3g} wide are too narrow for this range of values.")
-        x, y = _fine_histogram(starts / width, steps / width, counts, span / width)
+        x, y = _fine_histogram(starts, steps, counts, width, span / width)
+        inside = y[slice(*np.searchsorted(x, (at[0] - 1, at[-1] + 1)))].sum()
         x, y = _padded(x, y, at, span / width, self.unbounded)
         kernel = KERNELS[self.kernel].reach > 1, *_POLYNOMIALS.get(self.kernel, (0.0, 0.0))
         density = _local_linear(x, y, at, bandwidth / width, *kernel)
         mass = (grid[1:] - grid[:-1]) @ (density[1:] + density[:-1]) / 2
-        if not mass > 0:
-            raise ValueError("The density is zero on its whole grid; choose a grid over the data.")
+        if not inside / 3 < mass / width < 3 * inside:
+            raise ValueError(
+                f"The density's grid misses the data, which run from {first:.4g} to {last:.4g}, "
+                f"or is too coarse for the bandwidth {bandwidth:.3g}."
+            )
+        if (lost := 1 - inside / y.sum()) > 0.01:
+            message = f"{lost:.0%} of the mass lies outside the density's grid, and was left out."
+            warnings.warn(message, stacklevel=2)
         return Smoothed(float(bandwidth), grid, density / mass)
 
 
@@ -94,9 +107,13 @@ class Smoother(NamedTuple):
 def _rule_of_thumb(starts: Array, steps: Array, counts: Array) -> float:
     """1.8 min(sd, IQR / 1.34) N^(-1/5), or with the sd alone if the quartiles tie."""
     ends = np.cumsum(counts)
-    n, centres = ends[-1], starts + steps * (counts - 1) / 2
-    mean = (counts * centres).sum() / n
-    squares = (counts * ((centres - mean) ** 2 + steps**2 * (counts**2 - 1) / 12)).sum()
+    n, mean, squares = ends[-1], 0.0, 0.0
+    for start, step, count in zip(starts, steps, counts):
+        mean += count * (start + step * (count - 1) / 2)
+    mean /= n
+    for start, step, count in zip(starts, steps, counts):
+        offset = start + step * (count - 1) / 2 - mean
+        squares += count * (offset**2 + step**2 * (count**2 - 1) / 12)
     spread, iqr = np.sqrt(squares / (n - 1)), 0.0
     for sign, rank in ((-1, 0.25 * (n - 1)), (1, 0.75 * (n - 1))):
         low = np.floor(rank)
@@ -107,18 +124,20 @@ def _rule_of_thumb(starts: Array, steps: Array, counts: Array) -> float:
 
 
 @njit(cache=True, error_model="numpy")
-def _fine_histogram(starts: Array, steps: Array, counts: Array, span: float) -> tuple[Array, Array]:
-    """Centres and heights of bins (j - 1/2, j + 1/2]; the last one reaches span + 1/2."""
+def _fine_histogram(
+    starts: Array, steps: Array, counts: Array, width: float, span: float
+) -> tuple[Array, Array]:
+    """Centres and heights of bins (j - 1/2, j + 1/2] widths; the last reaches span + 1/2."""
     last = int(span + 1e-9)
     centres, heights = np.arange(last + 1.0), np.zeros(last + 1)
     for run in range(len(starts)):
         # A point within 1e-7 of an edge is on it, whatever rounding says.
-        start, done = starts[run] - 1e-7, 0.0
+        start, step, done = starts[run] / width - 1e-7, steps[run] / width, 0.0
         j = min(int(np.ceil(start - 0.5)), last)
         while done < counts[run]:
             reached = counts[run]
-            if j < last and steps[run] > 0:
-                reached = min(reached, np.floor((j + 0.5 - start) / steps[run]) + 1)
+            if j < last and step > 0:
+                reached = min(reached, np.floor((j + 0.5 - start) / step) + 1)
             heights[j] += reached - done
             done, j = reached, j + 1
     centres[last] = (last + span) / 2
@@ -139,15 +158,18 @@ def _padded(x: Array, y: Array, at: Array, span: float, unbounded: bool) -> tupl
     return np.concatenate((left, x, right)), np.concatenate((padding[0], y, padding[1]))
 
 
-@njit(inline="always", fastmath=True)
-def _gaussian(squared: float) -> float:
-    """exp(-squared / 2) to 1e-14 within the reach, in a form that vectorises."""
-    t, value = squared * (-1 / 256), 1.0
-    for k in (12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1):
-        value = 1 + value * (t * (1 / k))
-    for _ in range(7):
-        value *= value
-    return value
+@njit(cache=True, fastmath=True)
+def _weights(u: Array, gaussian: bool, a: float, b: float) -> Array:
+    out = np.empty(len(u))
+    for j in range(len(u)):
+        # exp(-u² / 2) to 1e-13 within the reach, in a form that vectorises.
+        squared, value = u[j] * u[j], 1.0
+        for k in (6, 5, 4, 3, 2, 1):
+            value = 1 + value * (squared * (-1 / 256 / k))
+        for _ in range(7):
+            value *= value
+        out[j] = (1 + squared * (a + b * squared)) * (value if gaussian else 1.0)
+    return out
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
@@ -155,17 +177,25 @@ def _local_linear(
     x: Array, y: Array, at: Array, bandwidth: float, gaussian: bool, a: float, b: float
 ) -> Array:
     """The fit at each of ``at``, clipped at zero."""
-    reach = bandwidth * (_REACH if gaussian else 1 + 1e-12)
-    out = np.zeros(len(at))
+    reach, n = bandwidth * (_REACH if gaussian else 1 + 1e-12), len(x)
+    # On the default grid every offset is a whole number of bins, so one table serves all.
+    aligned = np.abs(x - np.arange(n)).max() + np.abs(at - np.rint(at).clip(0, n - 1)).max() < 1e-11
+    lags = np.arange(-n * aligned, n * aligned) / bandwidth
+    table, out = _weights(lags.clip(-_REACH, _REACH), gaussian, a, b), np.zeros(len(at))
     for g in range(len(at)):
-        window = slice(np.searchsorted(x, at[g] - reach), np.searchsorted(x, at[g] + reach))
-        near, heights, centre = x[window], y[window], at[g]
+        first, last = np.searchsorted(x, at[g] - reach), np.searchsorted(x, at[g] + reach)
+        if aligned:
+            window = slice(first + n - round(at[g]), last + n - round(at[g]))
+            u, weights = lags[window], table[window]
+        else:
+            u = (x[first:last] - at[g]) * (1 / bandwidth)
+            weights = _weights(u, gaussian, a, b)
+        heights = y[first:last]
         s0 = s1 = s2 = t0 = t1 = 0.0
-        for j in range(len(near)):
-            u = (near[j] - centre) * (1 / bandwidth)
-            weight = (1 + u * u * (a + b * u * u)) * (_gaussian(u * u) if gaussian else 1.0)
-            s0, s1, s2 = s0 + weight, s1 + weight * u, s2 + weight * u * u
-            t0, t1 = t0 + weight * heights[j], t1 + weight * u * heights[j]
+        for j in range(len(u)):
+            weight, moment = weights[j], weights[j] * u[j]
+            s0, s1, s2 = s0 + weight, s1 + moment, s2 + moment * u[j]
+            t0, t1 = t0 + weight * heights[j], t1 + moment * heights[j]
         if abs(s0 * s2 - s1 * s1) > 1e-12 * abs(s0 * s2):
             out[g] = max(0.0, (s2 * t0 - s1 * t1) / (s0 * s2 - s1 * s1))
         elif s0 > 0:

@@ -24,9 +24,9 @@ def group_spreads(rows: Array, members: Array, codes: Array, sizes: Array) -> tu
         means = np.zeros((width, len(sizes), m))
         for i in range(n):
             for b in range(width):
-                row, group = members[first + b, i], codes[first + b, i]
+                row, mean = rows[members[first + b, i]], means[b, codes[first + b, i]]
                 for j in range(m):
-                    means[b, group, j] += rows[row, j]
+                    mean[j] += row[j]
         for b in range(width):
             pooled = means[b].sum(axis=0) / n
             for group in range(len(sizes)):
@@ -35,9 +35,9 @@ def group_spreads(rows: Array, members: Array, codes: Array, sizes: Array) -> tu
                     between[first + b] += sizes[group] / n * (means[b, group, j] - pooled[j]) ** 2
         for i in range(n):
             for b in range(width):
-                row, group, total = members[first + b, i], codes[first + b, i], 0.0
+                row, mean, total = rows[members[first + b, i]], means[b, codes[first + b, i]], 0.0
                 for j in range(m):
-                    total += (rows[row, j] - means[b, group, j]) ** 2
+                    total += (row[j] - mean[j]) ** 2
                 squared[first + b, i] = total
     return squared, between
 

@@ -94,6 +94,15 @@ def elements(values: Any, name: str) -> list[Any]:
     return found
 
 
+def units(values: Any, name: str) -> list[Array]:
+    """One vector for each unit; None is an empty one."""
+    if getattr(values, "ndim", 0) == 1 and values.dtype != object:
+        raise ValueError(f"{name} must hold a vector for each unit; for one unit pass [{name}].")
+    return [
+        np.atleast_1d(numeric_array([] if x is None else x, name)) for x in elements(values, name)
+    ]
+
+
 def matrix_stack(matrices: Any, name: str) -> Array:
     """A list of q by q matrices, or R's q by q by n array, as n by q by q."""
     if isinstance(matrices, np.ndarray) and matrices.dtype != object:

@@ -17,7 +17,7 @@ from ..numerics.binned_density import (
 from ..objects.distributions import Distributions
 from ..objects.readers import read_densities, read_grid, read_levels
 from ..objects.tables import numeric_array
-from .arguments import Options, count, elements, export, number, read_options, vector
+from .arguments import Options, count, elements, export, number, read_options, units, vector
 from .results import Result
 
 SMOOTHING = ("bwDen", "kernelDen", "delta", "infSupport", "denLowerThreshold")
@@ -86,13 +86,12 @@ def dist4den(d1: Any = None, d2: Any = None, fctn_type: Any = None, optns: Any =
 def read_smoother(optns: Options, names: tuple[str, ...] = ()) -> Smoother:
     names = names or ("bwDen", "kernelDen", "delta", "ndSup", "dSup", "infSupport")
     bandwidth, kernel, width, size, grid, unbounded = map(optns.get, names)
+    size = None if size is None else count(size, names[3], 2)
     return Smoother(
         number(bandwidth, names[0]),
         kernel or "gauss",
         number(width, names[2]),
-        count(101 if size is None else size, names[3], 2)
-        if grid is None
-        else vector(grid, names[4]),
+        size if grid is None else vector(grid, names[4]),
         bool(number(unbounded, names[5])),
     ).checked()
 
@@ -117,11 +116,7 @@ def read_distributions(
     if floor is not None and not 0 <= floor < np.inf:
         raise ValueError(f"denLowerThreshold must be False or positive, not {floor:g}.")
     if yin is not None:
-        rows = [
-            np.atleast_1d(numeric_array([] if y is None else y, "yin"))
-            for y in elements(yin, "yin")
-        ]
-        sample = Distributions.from_samples(rows, levels=_levels(optns))
+        sample = Distributions.from_samples(units(yin, "yin"), levels=_levels(optns))
         smooth = partial(_smooth_draws, smoother, sample.source)
     elif hin is not None:
         tables = [_read_histogram(x, "hin") for x in elements(hin, "hin")]
@@ -197,6 +192,8 @@ def _from_curves(optns: Options, din: Any, qin: Any, supin: Any) -> Distribution
     if qin is None:
         raise TypeError("Give the distributions: as draws, histograms, densities or quantiles.")
     rows = elements(qin, "qin")
+    if np.isscalar(rows[0]):
+        raise ValueError("qin must hold a function for each unit; for one unit pass [qin].")
     if supin is None and not isinstance(rows[0], Mapping):
         size = np.size(rows[0]) if optns["nqSup"] is None else optns["nqSup"]
         supin = _levels(optns | {"nqSup": size}) if optns["qSup"] is None else optns["qSup"]

@@ -103,10 +103,11 @@ def GloCorReg(x: Any, M: Any, xOut: Any = None, optns: Any = None) -> Result:
     optns = read_options(optns, _CORRELATION)
     x, new = read_predictors(x, xOut, "x xOut")
     sample = _correlations(M, optns)
-    fields = _cor_fields(fit_global(sample, x), sample, None if xOut is None else new, optns)
+    fit = fit_global(sample, x)
+    fields = _cor_fields(fit, sample, None if xOut is None else new, optns)
     total = frechet_variance(plain_matrices(list(sample.points)))
     explained = partial(_rsquared, float(np.mean(fields["residuals"] ** 2)), total, len(x))
-    fields |= {"RSquare": partial(explained, 0), "AdjRSquare": partial(explained, x.shape[1])}
+    fields |= {"RSquare": partial(explained, 0), "AdjRSquare": partial(explained, fit.df_model)}
     return Result("corReg", **fields)
 
 

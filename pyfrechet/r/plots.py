@@ -24,7 +24,7 @@ _LINE_TYPES = dict(
 @export
 def plot_denReg(
     x: Any,
-    obj: int = 1,
+    obj: Any = None,
     prob: Any = None,
     xlab: Any = None,
     ylab: Any = None,
@@ -47,12 +47,14 @@ def plot_denReg(
 ) -> Axes:
     """Draw a result of :func:`GloDenReg`, :func:`LocDenReg` or :func:`DenFMean`.
 
-    ``obj`` is 1 for the fitted densities, 2 their quantile functions, 3 the input densities,
-    4 theirs, and 5 the quantiles at ``prob`` against the first predictor, which otherwise
-    gives the colours. ``colPalette(k)`` returns k colours, and ``style`` goes to matplotlib.
+    ``obj`` is 1 (the default) for the fitted densities, 2 their quantile functions,
+    3 the input densities, 4 theirs, and 5 the quantiles at ``prob`` against the first
+    predictor, which otherwise gives the colours. ``colPalette(k)`` returns k colours, and
+    ``style`` goes to matplotlib.
     """
     from matplotlib import cm, colors, pyplot
 
+    obj = 1 if obj is None else obj
     check_choice("obj", obj, (1, 2, 3, 4, 5))
     (ax,) = panels(1, pyplot.gca() if add and ax is None else ax)
     palette = colPalette(64) if colPalette else _COLORS

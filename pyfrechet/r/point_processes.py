@@ -5,12 +5,10 @@ from typing import Any
 import numpy as np
 
 from ..numerics.arrays import Array
-from ..numerics.binned_density import Smoother
 from ..objects.distributions import Distributions
 from ..objects.sample import Objects
-from ..objects.tables import numeric_array
 from ..spaces.event_shapes import EventShapes
-from .arguments import Options, count, elements, export, number, numbers, read_options
+from .arguments import Options, count, export, number, numbers, read_options, units, vector
 from .densities import read_smoother
 from .regression import fit_global, fit_local, predicted, read_predictors
 from .results import Result
@@ -65,15 +63,13 @@ def _processes(tin: Any, T0: Any, optns: Options) -> tuple[Objects, float]:
         raise ValueError(f"The slope averages T0, so 0 <= M < {end:g} < L must hold.")
     size = count(optns["nqSup"], "nqSup")
     levels = np.arange(1, size + 1) / (size + 1)
-    events = [
-        np.atleast_1d(numeric_array([] if t is None else t, "tin")) for t in elements(tin, "tin")
-    ]
+    events = units(tin, "tin")
     counts = np.array([len(times) for times in events])
+    if not counts.any() or np.isnan(np.concatenate(events)).any():
+        raise ValueError("tin has missing event times, or no events at all.")
     seen = Distributions.from_samples(
         events, support=(0, end), levels=levels, method="linear", missing="drop"
     )
-    if np.isnan(np.concatenate(events)).any():
-        raise ValueError("tin has missing event times.")
     shapes = np.tile(levels, (len(events), 1))
     shapes[counts > 0] = seen.points / end
     points = np.column_stack([counts / counts.mean(), shapes])
@@ -82,13 +78,13 @@ def _processes(tin: Any, T0: Any, optns: Options) -> tuple[Objects, float]:
 
 def _intensities(fits: Array, end: float, optns: Options, **fields: Any) -> Result:
     levels = np.linspace(0, 1, fits.shape[1] + 1)
-    grid = end * levels if optns["dSup"] is None else optns["dSup"]
-    smoother: Smoother = read_smoother(optns | {"dSup": grid})
-    if not np.allclose(np.take(smoother.grid, [0, -1]), [0, end], rtol=0, atol=1e-12 * end):
+    grid = end * levels if optns["dSup"] is None else vector(optns["dSup"], "dSup")
+    smoother = read_smoother(optns | {"dSup": grid})
+    if not np.allclose(grid[[0, -1]], [0, end], rtol=0, atol=1e-12 * end):
         raise ValueError(f"dSup must run from 0 to T0, which is {end:g}.")
     columns = [
         factor * smoother.of_quantiles(end * np.array([0, *shape, 1]), levels).density
         for factor, *shape in fits.tolist()
     ]
-    fields |= {"dSup": smoother.grid, "intensityReg": np.transpose(columns), "optns": optns}
+    fields |= {"dSup": grid, "intensityReg": np.transpose(columns), "optns": optns}
     return Result("PointPrReg", **fields)

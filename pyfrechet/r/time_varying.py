@@ -113,7 +113,9 @@ def VarObj(
     """
     optns, times = read_options(optns, DENSITY_OPTIONS | _FPCA), read_grid(tgrid, "tgrid", 3)
     inputs = {"yin": yin, "hin": hin, "din": din, "qin": qin}
-    name = next((name for name, value in inputs.items() if value is not None), "qin")
+    name = next((name for name, value in inputs.items() if value is not None), "")
+    if not name:
+        raise TypeError("Give the distributions, as yin, hin, din or qin.")
     units = [elements(unit, name) for unit in elements(inputs[name], name)]
     if any(len(unit) != len(times) for unit in units):
         raise ValueError(f"Each unit in {name} needs a distribution at all {len(times)} times.")

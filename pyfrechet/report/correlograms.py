@@ -44,8 +44,9 @@ def correlogram(
         cells = np.column_stack([column[shown], row[shown]])
         fills = np.reshape(scale.to_rgba(values), (-1, 4))
         if method == "number":
+            centred: dict[str, Any] = {"ha": "center", "va": "center", "size": min(10, 45 / size)}
             for (x, y), value, fill in zip(cells, values, fills):
-                ax.text(x, y, f"{value:.2g}", color=(*0.75 * fill[:3], 1), ha="center", va="center")
+                ax.text(x, y, f"{value:.2g}", color=(*0.6 * fill[:3], 1), **centred)
         else:
             outlines = cells[:, None] + _outlines(values / limit, method)
             edge = {"edgecolors": "0.6", "linewidths": 0.4 * (size <= 30)}

@@ -79,7 +79,7 @@ def correlations():
     data = {"x": X1, "M": matrices, "xOut": AT1}
     yield Case("GloCorReg", "digits", data | {"optns": {"digits": 2}}, squared | {"fit": EXACT})
     yield Case(
-        "GloCorReg", "extrapolation", data | {"xOut": np.array([[4.0]])}, {"predict": NEAR_PD}
+        "GloCorReg", "extrapolation", data | {"xOut": np.array([[12.0]])}, {"predict": NEAR_PD}
     )
     for kernel in KERNELS:
         yield Case("LocCorReg", kernel, data | {"optns": {"bw": 0.3, "kernel": kernel}}, fields)

@@ -1,7 +1,7 @@
 """R's functions, and tests of homogeneity.
 
 Each call through pyfrechet.r includes every field that R returns, and for tests the permutation
-p-value too, which R does not compute.
+p-value too, which R does not compute, unless the name says otherwise.
 """
 
 import io
@@ -35,12 +35,12 @@ def by_r_time(seconds):
     return 100 if seconds > 1 else 2 if seconds > 0.005 else None
 
 
-def export(name, label, field=None, tolerance=1e-8, target=by_r_time, **arguments):
+def export(name, label, field=None, tolerance=1e-8, target=by_r_time, unread=None, **arguments):
     """`field` is compared with R's, relative to its size, where R is right and comparable."""
 
     def ours():
         found = getattr(r, name)(**arguments)
-        return dict(found) if hasattr(found, "keys") else found
+        return {x: found[x] for x in found if x != unread} if hasattr(found, "keys") else found
 
     def gap(answer, theirs):
         theirs = extract(bridge.from_r(theirs), field)
@@ -97,7 +97,7 @@ def tests():
         ("Net", "networks of 10 nodes", {"Ly": networks}, "Ly"),
     ]:
         anova = partial(export, f"{family}ANOVA", field="pvalAsy", group=GROUP, **data)
-        yield anova(f"100 {label}")
+        yield anova(f"100 {label}, R's fields alone", unread="pval")
         yield anova(f"100 {label}, 1,000 resamples", optns=boot)
         yield export(f"{family}CPD", f"100 {label}", "tau", **data)
         # R takes many minutes to resample 100 units.

@@ -23,8 +23,8 @@ def test_one_component_is_recovered():
     norm = np.trapezoid((1 + TIMES) ** 2, TIMES)
     assert_allclose(result.covariance, np.cov(PATHS.T))
     assert_allclose(result.eigenvalues, [SCORES.var(ddof=1) * norm])
-    assert_allclose(result.eigenfunctions[1], (1 + TIMES) / np.sqrt(norm))
-    assert_allclose(result.integrals(1).to_numpy()[:, 0], SCORES * norm / 1.5, atol=1e-12)
+    assert_allclose(result.eigenfunctions[0], (1 + TIMES) / np.sqrt(norm))
+    assert_allclose(result.integrals(0).to_numpy()[:, 0], SCORES * norm / 1.5, atol=1e-12)
     assert_allclose(
         pf.metric_covariance(SHIFTS, smooth=True).covariance, result.covariance, rtol=2e-3
     )
@@ -73,7 +73,7 @@ def test_integrals_by_date_and_on_the_circle():
         (lambda: pf.metric_covariance(SHIFTS[[0, *range(205)]]), "share a unit and a time"),
         (lambda: pf.metric_covariance(SHIFTS[:41]), "2 or more units"),
         (lambda: pf.metric_covariance(SHIFTS, unit="when", time="who"), "text"),
-        (lambda: pf.metric_covariance(SHIFTS).integrals(2), "1 components"),
+        (lambda: pf.metric_covariance(SHIFTS).integrals(1), "from 0 to 0"),
         (lambda: pf.variance_trajectories(flat(PATHS)), "Pass unit="),
         (lambda: pf.variance_trajectories(SHIFTS[:82]).eigenvalues, "do not vary"),
         (lambda: pf.frechet_integral(flat(PATHS), np.arange(-2, 3)), "integrates to 0"),

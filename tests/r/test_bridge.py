@@ -149,7 +149,10 @@ def test_the_reticulate_page_runs_as_shown(needs_r, tmp_path):
         re.findall(f"^```{kind}\n(.*?)^```", text, re.S | re.M) for kind in ("r", "text")
     )
     (tmp_path / "page.R").write_text("\n".join(code), encoding="utf-8")
-    environment = os.environ | {"RETICULATE_PYTHON": sys.executable}
+    environment = os.environ | {
+        "RETICULATE_PYTHON": sys.executable,
+        "PYTHONPATH": str(page.parents[2]),
+    }
     ran = subprocess.run(
         ["Rscript", "page.R"], cwd=tmp_path, env=environment, capture_output=True, text=True
     )

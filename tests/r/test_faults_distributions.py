@@ -111,6 +111,20 @@ def test_draws_keep_their_quantiles(draws, quartiles):
     assert_allclose(r.DenFMean([draws])["qout"][[50, 100, 150]], quartiles, atol=0.02)
 
 
+def test_smoothing_resolves_the_bulk_beside_an_outlier():
+    draws = np.append(special.ndtri((np.arange(200) + 0.5) / 200), 1000)
+    found = r.DenFMean([draws], optns={"bwDen": 0.3})["qout"][[50, 100, 150]]
+    smoothed = special.ndtri([0.25, 0.5, 0.75] * np.array(201 / 200)) * np.hypot(1, 0.3)
+    assert_allclose(found, smoothed, atol=0.03)
+
+
+def test_mass_outside_a_grid_is_reported():
+    with pytest.warns(UserWarning, match="25% of the mass"):
+        r.CreateDensity(X, optns={"outputGrid": 0.75 * U})
+    with pytest.raises(ValueError, match="too coarse"):
+        r.CreateDensity(X, optns={"outputGrid": [-5, -1, 2, 6]})
+
+
 def test_proportions_and_extra_edges_are_refused():
     with pytest.raises(ValueError, match="whole counts"):
         r.CreateDensity(freq=[0.2, 0.5, 0.3], bin=[0, 1, 2, 3])
@@ -226,6 +240,7 @@ def test_reference_charts_of_one_level_and_of_a_mean():
         (lambda: r.GloDenReg(X, qin=LINEAR, optns={"lower": 2, "upper": 1}), "lower < upper"),
         (lambda: r.LocDenReg(X, qin=LINEAR, optns={"bwReg": -1}), "positive"),
         (lambda: r.DenFMean([[1, 1]])["dout"], "no density"),
+        (lambda: r.DenFMean(X), "for one unit pass"),
         (lambda: r.CreateDensity([1]), "no density"),
         (lambda: r.DenANOVA(qin=LINEAR, group=X > 0.03), "at least 3"),
         (lambda: r.DenANOVA(qin=LINEAR, group=np.ones(40)), "one group"),
