@@ -54,7 +54,9 @@ def matrix_cases():
         make = partial(pf.Correlations, unit_diagonal(matrices))
         yield Case(f"Local CV, correlations, {shape}", partial(local_fit, make, x))
         make = partial(pf.Correlations, unit_diagonal(matrices), "power", alpha=0.5)
-        yield Case(f"Local CV, correlations, power, {shape}", partial(local_fit, make, x))
+        yield Case(f"Global fit, correlations, power, {shape}", partial(global_fit, make, x))
+        if size == 10:
+            yield Case(f"Local CV, correlations, power, {shape}", partial(local_fit, make, x))
         edges = (matrices > 0.3) * (1 - np.eye(size))
         for metric in "adjacency", "laplacian":
             make = partial(pf.Networks, edges, metric)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from ...inference.bands import critical_value, standard_errors
-from ...inference.errors import UndefinedError
+from ...inference.errors import UndefinedError, or_undefined
 from ...numerics.arrays import Array, check_fraction, some
 from ...report.plots import label_axes, panels
 from ...report.summary import Summary
@@ -36,11 +37,7 @@ def summarize(results: LocalFrechetResults) -> Summary:
         "Bandwidth rule": "given" if found is None else "leave-one-out CV",
     }
     for label, name in (("R-squared", "rsquared"), ("Leave-one-out R-squared", "rsquared_loo")):
-        try:
-            facts[label] = getattr(results, name)
-        except UndefinedError as reason:
-            facts[label] = "undefined"
-            notes.append(f"{label}: {reason}")
+        facts[label] = or_undefined(notes, partial(getattr, results, name))
     table = {"bandwidth": bandwidth, "min": matrix.min(axis=0), "max": matrix.max(axis=0)}
     if found is not None:
         table |= {"searched from": found.limits[0], "searched to": found.limits[1]}
@@ -55,7 +52,7 @@ def summarize(results: LocalFrechetResults) -> Summary:
     if loss.pooled:
         notes.append(f"Leave-one-out errors pool neighbouring units into {len(loss.x)} cells.")
     tables = {"Predictors": pd.DataFrame(table, model.exog_names)}
-    return Summary("Local Fréchet regression", facts, tables, notes)
+    return Summary("Local Fréchet regression", facts, tables, dict.fromkeys(notes))
 
 
 def plot_fit(results: LocalFrechetResults, ax: Any, alpha: float) -> list[Axes]:
