@@ -9,7 +9,8 @@ from ..numerics.arrays import Array
 from ..numerics.least_squares import LeastSquares
 from .errors import UndefinedError
 
-_LEVERAGE_ONE = 1 - 1e-9
+# Any nearer to 1, and the degrees of freedom are lost to rounding.
+_LEVERAGE_ONE = 1 - 1e-6
 # More would add bias and cost, and next to no precision.
 _MAX_COSINES = 100
 

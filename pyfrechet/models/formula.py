@@ -178,8 +178,8 @@ def _clean(values: pd.Series, name: str, declared_factor: bool) -> pd.Series:
         mostly = len(numeric) > 0.75 * len(words) or numeric.sum() > 0.75 * words.sum()
         if mostly and not getattr(values.dtype, "ordered", False):
             raise ValueError(
-                f"Column {name!r} holds numbers as text, such as {some(numeric.index, 3)}. Convert it "
-                f"to numbers, or write C({name}) if it is a factor."
+                f"Column {name!r} holds numbers as text, such as {some(numeric.index, 3)}. "
+                f"Convert it to numbers, or write C({name}) if it is a factor."
             )
     return pd.Series(pd.Categorical.from_codes(codes, levels))
 

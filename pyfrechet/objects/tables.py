@@ -55,6 +55,8 @@ def numbers_and_unit(values: pd.Series, what: str) -> tuple[Array, str | None]:
         return pd.to_timedelta(values).dt.total_seconds().to_numpy(float, na_value=np.nan), "s"
     if kind == "time":
         return np.array([_hours(x) if pd.notna(x) else np.nan for x in values]), "h"
+    if kind == "complex":
+        raise ValueError(f"{what} holds complex numbers.")
     if kind.startswith("date"):
         raise ValueError(f"{what} holds dates. Subtract a start, or take the time of day.")
     unreadable = present[pd.to_numeric(present.astype(str), errors="coerce").isna()]

@@ -34,7 +34,7 @@ def test_negative_weights_give_a_valid_mean():
 
 def test_refusals():
     d = pf.Distributions.from_quantiles(np.zeros((20_001, 1)), 1)
-    with pytest.raises(ValueError, match="limit.*subsample"):
+    with pytest.raises(ValueError, match=r"limit.*subsample"):
         pf.pairwise_distances(d)
     with pytest.raises(ValueError, match="positive sum"):
         pf.frechet_mean(d[:2], [1, -1])
