@@ -209,6 +209,5 @@ def _without(design: Design, absent: Array, missing: str) -> Design:
     if missing == "raise":
         refuse_units(absent, endog.index, "endog is missing", 'missing="drop" leaves them out.')
     rows = complete_units(absent[:, None], [endog.name], notes)
-    table = None if design.table is None else design.table.iloc[rows]
     matrix, kept = design.matrix[rows], design.kept[rows]
-    return replace(design, matrix=matrix, kept=kept, table=table, notes=notes)
+    return replace(design, matrix=matrix, kept=kept, notes=notes)

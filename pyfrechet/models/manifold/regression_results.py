@@ -19,8 +19,8 @@ from ...objects.tables import as_frame, as_pandas
 from ...report.summary import Summarized, Summary
 from ...spaces.euclidean import Euclidean
 from ..descriptive import frechet_variance, squared_distances
-from ..design import matched_table
 from ..global_regression.model import GlobalFrechet
+from ..unit_table import UnitTable
 from . import regression_display as display
 from .results import FrechetManifoldResults
 
@@ -143,7 +143,8 @@ class ManifoldRegressionResults(Summarized):
         if covariates is None:
             raise ValueError(f"A prediction needs the covariates {some(design.terms, 20)}.")
         if isinstance(covariates, pd.DataFrame | pd.Series):
-            covariates = matched_table(units, as_frame(covariates), "covariates", [])
+            table = as_frame(covariates)
+            covariates = table.iloc[UnitTable.matched(units, table, "covariates").rows]
         matrix = design.new_rows(covariates)[0]
         if isinstance(covariates, Mapping) and len(matrix) == 1:
             return np.repeat(matrix, len(units), axis=0)
