@@ -15,8 +15,6 @@ SMALLEST_PVALUE = float(np.finfo(float).tiny)
 class Test(NamedTuple):
     """``df_num`` and ``df_denom`` belong to the F reference; a permutation test has none."""
 
-    __test__ = False  # not for pytest
-
     statistic: float
     pvalue: float
     df_num: float = np.nan

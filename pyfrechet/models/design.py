@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from ..numerics.arrays import Array, check_choice, some
-from ..objects.matching import check_length, match_rows, per_unit
+from ..objects.matching import check_length, per_unit
 from ..objects.sample import Sample, require_sample
 from ..objects.tables import as_frame, as_pandas, column, numeric_array, refuse_units
+from .unit_table import UnitTable
 
 Endog = TypeVar("Endog", bound=Sample)
 
@@ -36,12 +37,10 @@ class Design:
         ``new_rows(exog)`` gives the matrix and the labels of new covariates.
     given : Sample
         The objects before any was dropped; ``kept`` are the positions of those that stay.
-    table : DataFrame or None
-        The rows of the user's table for the units kept.
+    table : UnitTable or None
+        The user's table, for all the units ``given``.
     notes : list of str
         What was dropped or ignored.
-    varying : tuple
-        The columns of a long table that are not constant within each unit.
     above : dict
         The interactions that contain each term.
     variables : DataFrame or None
@@ -54,9 +53,8 @@ class Design:
     new_rows: Encoder
     given: Sample
     kept: Array
-    table: pd.DataFrame | None = None
+    table: UnitTable | None = None
     notes: list[str] = field(default_factory=list)
-    varying: tuple[Hashable, ...] = ()
     above: dict[str, list[str]] = field(default_factory=dict)
     variables: pd.DataFrame | None = None
 
@@ -82,20 +80,21 @@ class Design:
 
     def per_unit(self, values: Any, what: str) -> pd.Series:
         """One value for each unit kept: from a column's name, a Series or an array."""
-        endog = self.endog
+        endog, table, values = self.endog, self.table, as_pandas(values)
+        if isinstance(values, str) and values in endog.index.names:
+            return endog.index.get_level_values(values).to_series(endog.index)
         if isinstance(values, str):
-            if values in self.varying:
-                raise ValueError(f"Column {values!r} varies within a unit, so it cannot be {what}.")
-            table = pd.DataFrame(index=endog.index) if self.table is None else self.table
-            own = values in endog.index.names and values not in table.columns
-            found = endog.index.get_level_values(values) if own else column(table, values)
-            return per_unit(endog, found.array, what).rename(values)
-        values = values if isinstance(values, pd.Series) else as_pandas(values)
-        by_label = endog.labelled and isinstance(values, pd.Series | Mapping)
-        if not by_label and np.ndim(values) == 1 and len(values) == len(self.given):
-            chosen = pd.Series(values).iloc[self.kept]
-            return per_unit(endog, chosen.array, what).rename(chosen.name)
-        return per_unit(endog, values, what)
+            if table is None:
+                raise ValueError(f"There is no table in which to look up {what}={values!r}.")
+            values = table.column(values)
+        elif table is not None and table.has_the_rows_of(values, what):
+            values = table.by_unit(pd.Series(values), what)
+        elif endog.labelled and isinstance(values, pd.Series | Mapping):
+            return per_unit(endog, values, what)
+        if np.ndim(values) != 1 or len(values) != len(self.given):
+            return per_unit(endog, values, what)
+        chosen = pd.Series(values).iloc[self.kept]
+        return per_unit(endog, chosen.array, what).rename(chosen.name)
 
 
 def bind(endog: Endog, exog: Any, missing: str = "raise") -> tuple[Endog, Design]:
@@ -111,11 +110,13 @@ def bind(endog: Endog, exog: Any, missing: str = "raise") -> tuple[Endog, Design
         raise TypeError("exog must hold numbers. For objects as predictors see ManifoldRegression.")
     names: list[Hashable]
     if isinstance(exog, pd.DataFrame | pd.Series | Mapping):
-        table = matched_table(endog, _named_frame(exog), "exog", notes)
+        frame = _named_frame(exog)
+        table = UnitTable.matched(endog, frame, "exog")
+        notes += table.notes("exog")
         keys = endog.index.names if endog.labelled else []
         # The units' keys are no covariates, unless there is nothing else.
-        names = [name for name in table.columns if name not in keys] or list(table.columns)
-        matrix = _numbers(table, names)
+        names = [name for name in frame.columns if name not in keys] or list(frame.columns)
+        matrix = _numbers(frame.iloc[table.rows], names)
     else:
         matrix = np.empty((len(endog), 0)) if exog is None else numeric_array(exog, "exog")
         if matrix.ndim not in (1, 2):
@@ -131,7 +132,7 @@ def bind(endog: Endog, exog: Any, missing: str = "raise") -> tuple[Endog, Design
             advice = 'missing="drop" leaves them out.'
             refuse_cells(np.isnan(matrix), labels, endog.index, "is missing", advice)
         kept = complete_units(np.isnan(matrix), labels, notes)
-        matrix, table = matrix[kept], None if table is None else table.iloc[kept]
+        matrix = matrix[kept]
     # A column of ones is the intercept, which the model has anyway.
     used = np.flatnonzero((matrix != 1).any(axis=0))
     columns = [labels[j] for j in used] if names else labels[: len(used)]
@@ -143,20 +144,10 @@ def bind(endog: Endog, exog: Any, missing: str = "raise") -> tuple[Endog, Design
     return design.endog, design
 
 
-def matched_table(endog: Sample, table: pd.DataFrame, what: str, notes: list[str]) -> pd.DataFrame:
-    """The table's row for each unit, in the units' order. Rows left over are noted."""
-    if len(table) != len(endog):
-        table = table[table.notna().any(axis=1)] if not endog.labelled else table
-    rows = match_rows(endog, table, what)
-    if len(rows) < len(table) and (extra := table.notna().any(axis=1).sum() - len(rows)) > 0:
-        notes.append(f"Rows of {what} that match no unit, and were ignored: {extra}.")
-    return table.iloc[rows]
-
-
 def complete_units(absent: Array, columns: list[str], notes: list[str]) -> Array:
     """The positions of the units with no absent value. The others are noted."""
     incomplete = absent.any(axis=1)
-    culprits = some(name for name, bad in zip(columns, absent.any(axis=0)) if bad)
+    culprits = some(columns[j] for j in np.flatnonzero(absent.any(axis=0)))
     if incomplete.all():
         raise ValueError(f"Every unit has a missing value in {culprits}.")
     if incomplete.any():
@@ -177,8 +168,8 @@ def new_frame(exog: Any, names: list[Any]) -> pd.DataFrame:
     exog = as_pandas(exog)
     if isinstance(exog, pd.Series) and names and all(name in exog.index for name in names):
         return pd.DataFrame([exog.to_dict()], None if exog.name is None else [exog.name])
-    if isinstance(exog, pd.Series) and exog.name is None and len(names) == 1:
-        return exog.to_frame(names[0])
+    if len(names) == 1 and np.ndim(exog) == 1 and getattr(exog, "name", None) is None:
+        return pd.Series(exog).to_frame(names[0])
     return as_frame(exog, "exog")
 
 

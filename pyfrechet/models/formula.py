@@ -15,14 +15,13 @@ from ..objects.sample import require_sample
 from ..objects.tables import (
     as_frame,
     column,
-    key_names,
     numbers_and_unit,
     plain_keys,
     refuse_near_duplicates,
     refuse_units,
-    unit_codes,
 )
-from .design import Design, complete_units, matched_table, new_frame, refuse_cells, row_labels
+from .design import Design, complete_units, new_frame, refuse_cells, row_labels
+from .unit_table import UnitTable
 
 # "1,5", "12 kg", "$3.50" and "45%" are numbers that came as text; "10-19", "Q1" and "2nd" are not.
 _NUMBER_AS_TEXT = re.compile(
@@ -50,21 +49,18 @@ def bind_formula(
         )
     context = dict(context or {})
     names = _variables(terms, table)
-    varying: tuple[Hashable, ...] = ()
     if endog is None:
         endog = Distributions.from_long(table, unit, response, missing="drop", **from_long)
-        table, varying = _one_row_a_unit(table, unit, names)
-        notes = list(endog.notes)
-        table = matched_table(endog, table, "data", [])
+        units = UnitTable.long(endog, table, unit)
+    elif from_long:
+        raise TypeError(f"Unknown options: {some(from_long)}.")
     else:
-        if from_long:
-            raise TypeError(f"Unknown options: {some(from_long)}.")
-        notes = list(require_sample(endog, "endog").notes)
-        table = matched_table(endog, table, "data", notes)
+        units = UnitTable.matched(require_sample(endog, "endog"), table, "data")
+    notes = [*endog.notes, *units.notes("data")]
     wrapped = _wrapped_in_c(terms)
     clean = pd.DataFrame(
-        {name: _clean(column(table, name), name, name in wrapped) for name in names},
-        pd.RangeIndex(len(table)),
+        {name: _clean(units.column(name), name, name in wrapped) for name in names},
+        pd.RangeIndex(len(endog)),
     )
     # formulaic loses every row to one NaN under center(), so incomplete rows go first.
     kept = complete_units(clean.isna().to_numpy(), names, notes)
@@ -81,19 +77,7 @@ def bind_formula(
     positions = {str(t): np.array(j) - 1 for t, j in spec.term_indices.items() if j and j != [0]}
     columns = list(spec.column_names[1:])
     above = {str(a): [str(b) for b in terms if set(a.factors) < set(b.factors)] for a in terms}
-    design = Design(
-        matrix,
-        columns,
-        positions,
-        encoder,
-        endog,
-        kept,
-        table.iloc[kept],
-        notes,
-        varying,
-        above,
-        clean,
-    )
+    design = Design(matrix, columns, positions, encoder, endog, kept, units, notes, above, clean)
     return design.endog, design
 
 
@@ -182,33 +166,6 @@ def _clean(values: pd.Series, name: str, declared_factor: bool) -> pd.Series:
                 f"Convert it to numbers, or write C({name}) if it is a factor."
             )
     return pd.Series(pd.Categorical.from_codes(codes, levels))
-
-
-def _one_row_a_unit(
-    table: pd.DataFrame, unit: Any, covariates: list[str]
-) -> tuple[pd.DataFrame, tuple[Hashable, ...]]:
-    """Each unit's values in the columns that are constant within units, and the other names."""
-    codes, index = unit_codes(table, unit, np.zeros(len(table), bool))
-    keyed = np.flatnonzero(codes >= 0)
-    constant, varying = {}, []
-    for name in dict.fromkeys([*table.columns, *covariates]):
-        if name in key_names(unit):
-            continue
-        values = column(table, name)
-        # A covariate that is written on only some of a unit's rows is still the unit's.
-        stated = keyed[values.notna().to_numpy()[keyed]]
-        row = np.empty(len(index), int)
-        row[codes[keyed]] = keyed
-        row[codes[stated]] = stated
-        differs = np.asarray(values.array[stated] != values.array[row[codes[stated]]], bool)
-        if name in covariates:
-            units = np.bincount(codes[stated[differs]], minlength=len(index)) > 0
-            refuse_units(units, index, f"Covariate {name!r} varies within a unit")
-        if differs.any():
-            varying.append(name)
-        else:
-            constant[name] = values.array[row]
-    return pd.DataFrame(constant, index), tuple(varying)
 
 
 def _evaluate(

@@ -54,7 +54,7 @@ class Friso:
         """The allowances (one row a tau) and the mean squared distances, for rising taus."""
         strength = (self._signal**2 @ self._coords) @ self._spread
         shares = 1.0 * (np.arange(len(strength)) == strength.argmax())
-        solutions = []
+        solutions: list[tuple[Array, float]] = []
         for k, tau in enumerate(taus):
             if k > 1:  # continue the last two solutions
                 step = solutions[-1][0] - solutions[-2][0]

@@ -65,7 +65,7 @@ class LeastSquares:
         # A far origin would leak into the slopes through rounding.
         origin = responses[0]
         out = np.zeros((len(self.hat), responses.shape[1]))
-        for rows in row_blocks(*responses.shape, block_size=1 << 15):
+        for rows in row_blocks(len(responses), responses.shape[1], 1 << 15):
             out += self.hat[:, rows] @ (responses[rows] - origin)
         out[0] += origin
         return out
@@ -82,9 +82,9 @@ def _orthonormalizer(scaled: Array, columns: Sequence[Any] | None) -> Array:
     # The Gram matrix is quick, and loses nothing that matters when it is well conditioned.
     if not len(gram) or np.linalg.eigvalsh(gram)[0] > 1e-2:
         return np.linalg.inv(np.linalg.cholesky(gram).T)
-    triangle = np.linalg.qr(scaled, mode="r")
+    triangle = np.asarray(np.linalg.qr(scaled, mode="r"))
     if (dependent := np.abs(np.diag(triangle)) < _COLLINEAR).any():
-        names = list(range(len(gram))) if columns is None else columns
+        names = list(range(len(gram)) if columns is None else columns)
         j = int(np.argmax(dependent))
         shares = np.linalg.solve(triangle[:j, :j], triangle[:j, j])
         if not (others := [names[k] for k in np.flatnonzero(np.abs(shares) > 1e-6)]):

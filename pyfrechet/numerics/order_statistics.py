@@ -38,7 +38,7 @@ def at_ranks(
             whole = int(rank)
             below, above = whole - 1, whole
             if counts is not None:
-                below = above = np.searchsorted(ends, whole)
+                below = above = int(np.searchsorted(ends, whole))
                 while above < len(row) and ends[above] == whole:
                     above += 1
             low, high = row[below], row[min(above, len(row) - 1)]

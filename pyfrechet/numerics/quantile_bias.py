@@ -49,7 +49,8 @@ def _stencil(size: Array, level: Array, rank: Array, cumulants: Array) -> Array:
     """The ranks to add, and their weights."""
     reach = 2 * np.maximum(1, _SPACING * np.sqrt(size * level * (1 - level)))
     ends = np.clip([rank - reach, rank + reach], 1, size)
-    logits = np.linspace(*special.logit((ends - 1 / 3) / (size + 1 / 3)), _POINTS)
+    first, last = special.logit((ends - 1 / 3) / (size + 1 / 3))
+    logits = np.linspace(first, last, _POINTS)
     points = np.rint(special.expit(logits) * (size + 1 / 3) + 1 / 3).astype(int)
     # Push apart the ranks that coincide.
     steps = np.arange(_POINTS)[:, None]

@@ -1,34 +1,23 @@
 """Reducing a long table that is larger than memory to each unit's quantiles, on Dask."""
 
-from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..numerics.arrays import Array
-from .long_tables import read_long
+from .long_tables import Layout, read_long
 from .readers import Reading, drop_empty
 from .sources import QuantileGrid
 from .tables import column, key_names, unit_codes
 
 
-def read_partitioned(
-    data: Any,
-    levels: Array,
-    unit: Any,
-    value: Any,
-    count: Hashable | None,
-    weight: Hashable | None,
-    bin_width: float | None,
-    support: Any,
-    method: str,
-    missing: str,
-) -> Reading:
+def read_partitioned(data: Any, layout: Layout, missing: str, levels: Array) -> Reading:
     import dask
 
+    unit, value, *masses = layout[:4]
     keys = key_names(unit)
-    names = [*keys, *key_names(value), *(x for x in (count, weight) if x is not None)]
+    names = [*keys, *key_names(value), *(x for x in masses if x is not None)]
     if data.index.name in names and data.index.name not in data.columns:
         data = data.reset_index()
     for name in names:
@@ -37,8 +26,7 @@ def read_partitioned(
     # Dask can spill a shuffle by tasks to disk, where its default one stalls short of memory.
     used = data[list(dict.fromkeys(names))]
     parts = used.shuffle(keys, ignore_index=True, shuffle_method="tasks").to_delayed()
-    options = unit, value, count, weight, bin_width, support, method
-    reduced = dask.compute(*(dask.delayed(_reduce)(part, levels, *options) for part in parts))
+    reduced = dask.compute(*(dask.delayed(_reduce)(part, layout, levels) for part in parts))
     readings = [part.reading for part in reduced if part.reading is not None]
     if not readings:
         raise ValueError(f"There are no draws in column {value!r}.")
@@ -64,13 +52,12 @@ class _Part(NamedTuple):
     lost: int
 
 
-def _reduce(
-    part: pd.DataFrame, levels: Array, unit: Any, value: Any, count: Any, *options: Any
-) -> _Part:
+def _reduce(part: pd.DataFrame, layout: Layout, levels: Array) -> _Part:
+    unit, value, count = layout[:3]
     keyed = part.dropna(how="all", subset=key_names(unit))
     keys = keyed[key_names(unit)].drop_duplicates()
     if part[key_names(value)].isna().all(axis=None):
         return _Part(keys, None, len(keyed) if count is None else int(keyed[count].sum()))
-    reading = read_long(part, unit, value, count, *options, "drop")
+    reading = read_long(part, layout, "drop")
     grid = QuantileGrid(reading.source.quantile(levels), levels, sizes=reading.source.n_draws)
     return _Part(keys, reading._replace(source=grid), reading.lost)

@@ -14,7 +14,7 @@ from ..report.plots import MAX_CURVES, plot_curves
 from ..spaces.fisher_rao import FisherRao
 from ..spaces.wasserstein import Wasserstein
 from . import densities, readers, sampling_bias
-from .long_tables import read_long
+from .long_tables import Layout, read_long
 from .matching import match_labels, supplies_labels
 from .sample import Halves, Sample, Unbiased
 from .sources import Draws, QuantileGrid, Source, Support
@@ -155,13 +155,13 @@ class Distributions(Sample):
         index : sequence, optional
             The keys of the units to keep, in the order wanted.
         """
-        options = (unit, value, count, weight, bin_width, support, method, missing)
+        layout = Layout(unit, value, count, weight, bin_width, support, method)
         if hasattr(data, "map_partitions"):
             from .dask_tables import read_partitioned
 
-            reading = read_partitioned(data, readers.read_levels(levels), *options)
+            reading = read_partitioned(data, layout, missing, readers.read_levels(levels))
         else:
-            reading = read_long(data, *options)
+            reading = read_long(data, layout, missing)
         if index is not None:
             wanted = match_labels(unit_index(index, len(index)), reading.index, "data")
             reading = reading._replace(

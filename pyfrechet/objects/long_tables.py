@@ -1,28 +1,32 @@
 """Reading a long table, with one row a draw or a bin, into distributions."""
 
+import re
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..numerics import ragged
 from ..numerics.arrays import Array
-from .readers import Reading, Rows, read_bins, read_points
+from .readers import Reading, Rows, read_bins, read_number, read_points
 from .tables import as_frame, column, numbers_and_unit, numeric_column, unit_codes
 
 
-def read_long(
-    data: Any,
-    unit: Any,
-    value: Any,
-    count: Hashable | None,
-    weight: Hashable | None,
-    bin_width: float | None,
-    support: Any,
-    method: str,
-    missing: str,
-) -> Reading:
+class Layout(NamedTuple):
+    """What the columns of a long table are, and how to read them."""
+
+    unit: Any
+    value: Any
+    repeats: Hashable | None
+    weight: Hashable | None
+    bin_width: float | None
+    support: Any
+    method: str
+
+
+def read_long(data: Any, layout: Layout, missing: str) -> Reading:
+    unit, value, count, weight, bin_width, support, method = layout
     table = as_frame(data)
     if count is not None and weight is not None:
         raise ValueError("Give count= for repeated draws or weight= for mass, not both.")
@@ -39,7 +43,9 @@ def read_long(
         present |= ~np.isnan(upper)
     codes, index = unit_codes(table, unit, present)
     if two_edges or bin_width is not None:
-        upper = upper if two_edges else _right_edges(values, bin_width, name)
+        upper = (
+            upper if two_edges else _right_edges(values, read_number(bin_width, "bin_width"), name)
+        )
         lost = np.count_nonzero(~present & (codes >= 0))
         bins = _merge_bins(np.where(present, codes, -1), len(index), values, upper, mass)
         what = f"column {name if mass_name is None else mass_name!r}"
@@ -50,10 +56,13 @@ def read_long(
             rows = rows._replace(mass=ragged.group(codes, len(index), mass)[0])
         names = f"column {name!r}", f"Column {mass_name!r}"
         reading = read_points(rows, index, support, method, missing, *names, count is not None)
+    if two_edges:  # "age_lo" and "age_hi" measure "age"
+        stems = {re.sub(r"[\W_][^\W_]*$", "", str(edge)) for edge in value}
+        name = stems.pop() if len(stems) == 1 else name
     return reading._replace(name=f"{name} ({measure})" if measure else str(name))
 
 
-def _right_edges(lower: Array, width: Any, name: Hashable) -> Array:
+def _right_edges(lower: Array, width: float, name: Hashable) -> Array:
     if not (np.isfinite(width) and width > 0):
         raise ValueError(f"bin_width must be a positive number, not {width!r}.")
     if np.isinf(lower).any():

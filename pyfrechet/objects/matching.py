@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 Other = TypeVar("Other", bound="Sample")
 
+_ISO_DATE = r"\d{4}-\d\d-\d\d"
+
 
 def supplies_labels(index: pd.Index) -> bool:
     return not (isinstance(index, pd.RangeIndex) and index.name is None)
@@ -27,10 +29,15 @@ def match_rows(sample: Sample, table: pd.DataFrame, what: str) -> Array:
     if not sample.labelled:
         check_length(sample, len(table), what)
         return np.arange(len(table))
-    names = list(sample.index.names)
-    if all(name is not None and name in (*table.columns, *table.index.names) for name in names):
-        parts = [pd.Index(column(table, name)) for name in names]
+    names, units = list(sample.index.names), sample.index
+    known = [name for name in names if name is not None and name in (*table, *table.index.names)]
+    if known:
+        parts = [pd.Index(column(table, name)) for name in known]
         keys = parts[0] if len(parts) == 1 else pd.MultiIndex.from_arrays(parts)
+        if len(known) < len(names):
+            # A table of subjects serves all of each subject's visits.
+            codes, shared = units.droplevel([x for x in names if x not in known]).factorize()
+            return match_labels(shared.set_names(known), keys, what)[codes]
     elif supplies_labels(table.index):
         keys = table.index
     else:
@@ -39,7 +46,7 @@ def match_rows(sample: Sample, table: pd.DataFrame, what: str) -> Array:
             f"The objects have labels, but {what} has none to match them by. Give it {wanted}"
             "an index of the labels, or pass a plain array to match by position."
         )
-    return match_labels(sample.index, keys, what)
+    return match_labels(units, keys, what)
 
 
 def match_labels(units: pd.Index, keys: pd.Index, what: str) -> Array:
@@ -130,6 +137,8 @@ def time_order(sample: Sample, time: Any = None) -> Array:
     times = sample.index if time is None else pd.Index(per_unit(sample, time, "time"))
     if times.nlevels == 1 and not getattr(times.dtype, "ordered", False):
         times = plain_keys(times)
+    if time is not None and times.inferred_type == "string" and times.str.match(_ISO_DATE).all():
+        times = pd.to_datetime(times, format="ISO8601", utc=True)
     if not (times.dtype.kind in "iufmM" or getattr(times.dtype, "ordered", False)) and not (
         isinstance(times, pd.PeriodIndex)
     ):

@@ -1,7 +1,7 @@
 """Checking users' draws, histograms, densities and quantiles, and making sources of them."""
 
 from collections.abc import Mapping
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,12 +35,19 @@ class Rows(NamedTuple):
     mass: Array | None = None
 
 
+def read_number(value: Any, what: str) -> float:
+    """A number, a duration or a time of day, in the units that columns of them are read in."""
+    return float(value if isinstance(value, Real) else numeric_array([value], what)[0])
+
+
 def read_support(support: Any, default: Support = UNBOUNDED) -> Support:
     if support is None:
         return float(default[0]), float(default[1])
     if np.ndim(support) != 1 or len(support) != 2:
         raise ValueError(f"support must be (lower, upper), not {support!r}.")
-    lower, upper = (float(far if end is None else end) for end, far in zip(support, UNBOUNDED))
+    lower, upper = (
+        far if end is None else read_number(end, "support") for end, far in zip(support, UNBOUNDED)
+    )
     if not lower < upper:
         raise ValueError(f"support must have lower < upper, not {support!r}.")
     return lower, upper
@@ -172,7 +179,7 @@ def read_points(
     check_choice("method", method, PLOTTING_POSITIONS)
     values, offsets, mass = rows
     keep = ~np.isnan(values)
-    lost = len(keep) - np.count_nonzero(keep)
+    lost = len(keep) - int(np.count_nonzero(keep))
     if mass is not None:
         _check_mass(np.where(keep, mass, 0.0), offsets, index, mass_name)
         if counted and (mass[keep] % 1).any():

@@ -52,6 +52,10 @@ def test_a_row_may_be_a_dict_or_a_series():
         assert_allclose(found.predict(given), found.fittedvalues[5])
 
 
+def test_one_variable_may_be_a_list():
+    assert_allclose(fit("~ np.log(x)").predict(list(DATA["x"])), fit("~ np.log(x)").fittedvalues)
+
+
 def test_own_functions_are_remembered():
     found = fit("~ cube(x)", context={"cube": lambda x: x**3})
     assert_allclose(found.predict(DATA), fit("~ I(x ** 3)").fittedvalues)

@@ -234,3 +234,44 @@ def test_labels_with_digits_are_still_factors(levels):
 def test_numbers_as_text_may_be_declared_a_factor():
     found = fit(units=UNITS.assign(arm=["1,5", "2", "3"] * 4), formula="~ dose + C(arm)")
     assert_allclose(found.params, fit().params, atol=1e-10)
+
+
+def test_groups_and_weights_follow_the_table_they_came_from():
+    units = UNITS.assign(site=[*"pq"] * 3 + [*"rs"] * 3, size=np.arange(1.0, 13))
+    shuffled = units.sample(frac=1, random_state=1).reset_index(drop=True)
+    long, endog = DRAWS.merge(units)[::-1], pf.Distributions.from_long(DRAWS, "id", "y")
+
+    def bse(formula, data, pick, **options):
+        model = pf.GlobalFrechet.from_formula(formula, data, weights=pick("size"), **options)
+        return model.fit(cov_type="cluster", cov_kwds={"groups": pick("site")}).bse
+
+    wanted = bse("~ dose", units, lambda name: units[name].to_numpy(), endog=endog)
+    for pick in str, shuffled.get, shuffled.set_index("id")[::-1].get:
+        assert_allclose(bse("~ dose", shuffled, pick, endog=endog), wanted)
+    for pick in str, long.get, lambda name: long[name].to_numpy():
+        assert_allclose(bse("y ~ dose", long, pick, unit="id"), wanted)
+    with pytest.raises(ValueError, match="different orders"):
+        bse("~ dose", shuffled, lambda name: shuffled[name].to_numpy(), endog=endog)
+
+
+def test_a_table_of_subjects_serves_all_their_visits():
+    visits = DRAWS.assign(visit=DRAWS.index % 3)
+    found = fit(visits, UNITS[::-1], ["id", "visit"])
+    wanted = pf.GlobalFrechet.from_formula(
+        "y ~ dose + arm", visits.merge(UNITS), unit=["id", "visit"]
+    )
+    assert_allclose(found.params, wanted.fit().params)
+    assert found.nobs == 36 and not found.model.design.notes
+
+
+def test_iso_dates_as_text_may_be_named_as_the_time():
+    draws, units = (keyed(lambda ids: as_date(ids).astype(str))(x) for x in (DRAWS, UNITS))
+    found = fit(draws, units).model.fit(cov_type="HAC", time="id")
+    assert_allclose(found.bse, fit().model.fit(cov_type="HAC").bse)
+
+
+def test_supports_and_bin_widths_may_be_durations():
+    timed, second = DRAWS.assign(y=pd.to_timedelta(DRAWS["y"], "s")), pd.Timedelta(seconds=1)
+    found = pf.Distributions.from_long(timed, "id", "y", bin_width=second, support=(0, 60 * second))
+    assert_allclose(found, pf.Distributions.from_long(DRAWS, "id", "y", bin_width=1))
+    assert found.support == (0, 60)

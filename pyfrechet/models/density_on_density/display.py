@@ -41,9 +41,9 @@ def _shown_rows(results: Results) -> tuple[dict[str, Array], str]:
         units = np.lexsort(design.matrix[:, columns[::-1]].T)[ranks]
     matrix = np.tile(design.matrix.mean(axis=0), (len(units), 1))
     matrix[:, columns] = design.matrix[np.ix_(units, columns)]
-    used = [x for x in getattr(design.new_rows, "names", None) or [] if few or str(x) in term]
-    if used and design.table is not None and all(x in design.table for x in used):
-        values = design.table[used].iloc[units]
+    variables = pd.DataFrame(design.variables)
+    if used := [x for x in variables if few or x in term]:
+        values = variables[used].iloc[units]
     else:
         values = pd.DataFrame(matrix, columns=design.columns).iloc[:, columns]
     values = values.reset_index(drop=True).sort_values(list(values))

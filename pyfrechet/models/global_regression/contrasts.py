@@ -16,7 +16,7 @@ def effect_row(effect: Any, design: Design, fit: LeastSquares) -> Array:
     """See ``GlobalFrechetResults.conf_band`` for the forms that ``effect`` takes."""
     names = ["Intercept", *design.columns]
     if isinstance(effect, str):
-        columns = design.terms.get(effect, ())
+        columns = design.terms.get(effect, np.empty(0, int))
         effect = {names[1 + columns[0]] if len(columns) == 1 else effect: 1.0}
     if isinstance(effect, Mapping | pd.Series):
         if unknown := [name for name in dict(effect) if name not in names]:

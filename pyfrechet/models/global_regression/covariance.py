@@ -16,7 +16,7 @@ from ...objects.sample import Sample
 from ...report.summary import label_text
 from ..design import Design
 
-_KEYWORDS = {f"HC{k}": set() for k in range(4)} | {
+_KEYWORDS: dict[str, set[str]] = {f"HC{k}": set() for k in range(4)} | {
     "cluster": {"groups"},
     "CR1": {"groups"},
     "HAC": {"maxlags"},

@@ -41,5 +41,5 @@ def projected_share(route: CoordinateRoute) -> float:
     for rows in row_blocks(*route.endog.coords.shape):
         raw = route.fit.basis[rows] @ coefficients
         steps = paired_squared_distances(route.space.project(raw.copy()), raw, weights)
-        moved += np.count_nonzero(steps > rounding)
+        moved += int(np.count_nonzero(steps > rounding))
     return moved / len(route.endog)

@@ -41,7 +41,7 @@ def plot_along(results: GlobalFrechetResults, covariate: str, values: Any, ax: A
     if values is not None:
         settings = pd.Series(values)
     elif seen.dtype.kind == "f" and seen.nunique() > 9:
-        settings = pd.Series(np.linspace(*seen.quantile([0.01, 0.99]), 9))
+        settings = pd.Series(np.linspace(seen.quantile(0.01), seen.quantile(0.99), 9))
     else:
         settings = seen.drop_duplicates().sort_values()
     matrix = np.array([design.average_row({covariate: value}) for value in settings])

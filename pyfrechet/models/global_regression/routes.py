@@ -60,8 +60,9 @@ class DistanceRoute:
 
     def test(self, nuisance: Array, tested: Array) -> Test:
         basis, root = self.fit.basis, np.sqrt(self.fit.weights)
-        columns = basis @ nuisance.T, basis @ tested.T
-        return distance_tests.permutation_test(self._distances, root, *columns, *self.resampling)
+        return distance_tests.permutation_test(
+            self._distances, root, basis @ nuisance.T, basis @ tested.T, *self.resampling
+        )
 
 
 class CoordinateRoute:

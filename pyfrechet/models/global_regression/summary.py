@@ -43,6 +43,8 @@ def summarize(results: GlobalFrechetResults, alpha: float) -> Summary:
         tables[caption] = defined(lambda: _effects(route, results.model.exog_names, alpha))
         diagnostics = {"Fits projected": f"{projected_share(route):.1%}"}
         diagnostics |= _serial_dependence(route, notes)
+        if endog.n_draws is not None and route.resolved.mean() < 0.7:
+            notes.append("Units with few draws limit the levels used. Leave them out to use more.")
         notes += filter(None, [route.tested.note])
     else:
         facts["Tests"] = f"{route.resampling[0]} permutations"

@@ -118,7 +118,7 @@ def test_the_flight_delays_need_no_cleaning(real_table):
     delay = pf.Distributions.from_long(flights, "date", "arr_delay", levels=100)
     formula = "~ precip_in + visibility_mi + wind_mph + season"
     results = pf.GlobalFrechet.from_formula(formula, days, endog=delay).fit(
-        cov_type="HAC", time=pd.to_datetime(days["date"]).to_numpy()
+        cov_type="HAC", time="date"
     )
     assert results.nobs == 364 and results.f_pvalue < 0.001
     medians = flights.groupby("date")["arr_delay"].median()[:364]
