@@ -142,8 +142,13 @@ def noise_floor(scaling: Scaling, seed: int) -> Array | None:
     sample = scaling.sample[scaling.spread_units(_MAX_SPLIT_UNITS)]
     if (halves := sample.halves(np.random.default_rng(seed))) is None:
         return None
-    errors = (halves.first - halves.second) * scaling.weights @ scaling.loadings / 2
-    return len(scaling.sample) * (errors**2).mean(axis=0)
+    axes = scaling.loadings * scaling.weights[:, None]
+    first, second = (half @ axes for half in halves)
+    disputed = (first - second).var(axis=0) / 4
+    # In a long tail that is too little, as the halves' extremes vary less than the whole's.
+    agreed = np.maximum((first + second).var(axis=0) / 4 - disputed, 0)
+    unexplained = (sample.coords @ axes).var(axis=0) - agreed
+    return np.asarray(len(scaling.sample) * np.maximum(disputed, unexplained))
 
 
 def _by_halves(scaling: FlatScaling, seed: int) -> Dimension | None:

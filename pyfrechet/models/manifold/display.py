@@ -81,9 +81,9 @@ class ManifoldDisplay(Summarized):
         if fit.explained_variance_ratio.sum() > 1 + 1e-9:
             yield "Shares can pass 1, as their total counts the negative eigenvalues."
         kept = fit.spectrum.iloc[: fit.n_components]
-        if "noise" in kept and len(noisy := kept.index[kept["noise"] > kept["eigenvalue"] / 2]):
+        if "noise" in kept and len(noisy := kept.index[kept["noise"] > kept["eigenvalue"] / 3]):
             yield (
-                f"Over half the variance of {', '.join(noisy[:5])} is sampling noise. If long "
+                f"Over a third of the variance of {', '.join(noisy[:5])} is sampling noise. If long "
                 "tails cause it, levels that stay away from 0 and 1 remove much of it."
             )
         for name, shares in (fit.embedding**2 / fit.eigenvalues).iloc[:, :2].items():

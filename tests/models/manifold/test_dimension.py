@@ -109,3 +109,12 @@ def test_the_truncated_familys_second_component_is_a_bend_of_its_first():
     first, second = pf.FrechetManifold(objects).fit(2).embedding.to_numpy().T
     residuals = second - np.polynomial.Polynomial.fit(first, second, 4)(first)
     assert residuals.var() < 0.02 * second.var()
+
+
+def test_the_summary_names_a_component_that_long_tails_have_taken_over():
+    rng, theta = np.random.default_rng(0), parameters(200)
+    draws = theta[:, :1] + (1 + theta[:, 1:]) / 2 * rng.standard_t(3, (200, 100))
+    for levels, noisy in [(200, True), (np.linspace(0.05, 0.95, 91), False)]:
+        fit = pf.FrechetManifold(pf.Distributions.from_samples(draws, levels=levels)).fit()
+        assert (np.corrcoef(fit.embedding["comp_1"], theta[:, 1])[0, 1] ** 2 < 0.5) == noisy
+        assert any("comp_1 is sampling noise" in x for x in fit.summary().notes) == noisy
