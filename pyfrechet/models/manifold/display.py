@@ -83,8 +83,8 @@ class ManifoldDisplay(Summarized):
         kept = fit.spectrum.iloc[: fit.n_components]
         if "noise" in kept and len(noisy := kept.index[kept["noise"] > kept["eigenvalue"] / 3]):
             yield (
-                f"Over a third of the variance of {', '.join(noisy[:5])} is sampling noise. If long "
-                "tails cause it, levels that stay away from 0 and 1 remove much of it."
+                f"Over a third of the variance of {', '.join(noisy[:5])} is sampling noise. If "
+                "long tails cause it, levels that stay away from 0 and 1 remove much of it."
             )
         for name, shares in (fit.embedding**2 / fit.eigenvalues).iloc[:, :2].items():
             if shares.max() > max(0.2, 15 / fit.nobs):
