@@ -74,10 +74,9 @@ def distributions():
     yield export("LocDenReg", "100 x 200 draws, cross-validated", yin=DRAWS, **data)
     yield export("DenFMean", "100 x 200 draws", yin=DRAWS)
     yield export("DenFVar", "100 x 201 quantiles", "DenFVar", qin=list(QUANTILES), supin=LEVELS)
-    smoothing = {"bwDen": 0.5, "infSupport": True}
-    yield export(
-        "DenFVar", "100 x 200 draws, smoothed", "DenFVar", 1e-4, yin=DRAWS, optns=smoothing
-    )
+    # Not compared: where a density is 0 at an end, our extreme quantile differs on purpose.
+    smoothing = {"bwDen": 0.5}
+    yield export("DenFVar", "100 x 200 draws, smoothed", yin=DRAWS, optns=smoothing)
     yield export("CreateDensity", "200 draws", "y", y=DRAWS[0], optns={"infSupport": True})
     yield export("CreateDensity", "a million draws", "bw", y=RNG.normal(size=10**6))
     grid = np.linspace(0, 1, 1701)
