@@ -58,7 +58,10 @@ def results():
     modules = walk_packages(import_module("pyfrechet.models").__path__, "pyfrechet.models.")
     for module in (import_module(found.name) for found in modules):
         for name, cls in inspect.getmembers(module, inspect.isclass):
-            if name.endswith(("Results", "Prediction")) and cls.__module__ == module.__name__:
+            if (
+                name.endswith(("Results", "Prediction", "Trajectories", "MetricCovariance"))
+                and cls.__module__ == module.__name__
+            ):
                 yield cls
 
 

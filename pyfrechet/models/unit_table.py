@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..numerics.arrays import Array
-from ..objects.matching import match_labels, match_rows
+from ..objects.matching import check_length, match_labels, match_rows
 from ..objects.sample import Sample
 from ..objects.tables import column, refuse_units, unit_codes
 
@@ -28,7 +28,11 @@ class UnitTable:
         filled = np.arange(len(table))
         if len(table) != len(sample):
             filled = filled[table.notna().any(axis=1)]
-        rows = filled[match_rows(sample, table.iloc[filled], what)]
+        if sample.labelled:
+            rows = match_rows(sample, table, what)
+        else:
+            check_length(sample, len(filled), what)
+            rows = filled
         unused = len(filled) - len(np.unique(rows))
         return cls(table.copy(deep=False), sample.index, rows, np.arange(len(rows)), unused)
 

@@ -211,6 +211,7 @@ TEXT_DRAWS, TEXT_UNITS = FORMS["text keys"](DRAWS), FORMS["text keys"](UNITS)
         (DRAWS, UNITS[2:], "absent from data: units 1, 2"),
         (DRAWS, pd.concat([UNITS, UNITS[:1]]), "repeated in data: unit 1"),
         (DRAWS, UNITS.drop(columns="id"), "has none to match them by"),
+        (DRAWS, with_empty_rows(UNITS.drop(columns="id")), "has none to match them by"),
     ],
 )
 def test_an_unclear_table_is_refused_with_its_cause(draws, units, message):

@@ -190,7 +190,7 @@ def test_prediction_bands_are_valid_and_hold_the_prediction(kind):
     assert frame.filter(like="lower").le(frame["mean"], axis=0).all(axis=None)
     assert frame.filter(like="upper").ge(frame["mean"], axis=0).all(axis=None)
     if kind != "density":
-        assert (frame.loc["far"].drop(columns="mean_se").diff()[1:] >= -1e-12).all(axis=None)
+        assert (frame.loc["far"].drop(columns="mean_se").diff().iloc[1:] >= -1e-12).all(axis=None)
 
 
 def test_leverage_one_is_named_and_the_fit_stands():
