@@ -134,7 +134,7 @@ def bind(endog: Endog, exog: Any, missing: str = "raise") -> tuple[Endog, Design
         kept = complete_units(np.isnan(matrix), labels, notes)
         matrix = matrix[kept]
     # A column of ones is the intercept, which the model has anyway.
-    used = np.flatnonzero((matrix != 1).any(axis=0))
+    used = np.flatnonzero([first != 1 or (x != 1).any() for first, x in zip(matrix[0], matrix.T)])
     columns = [labels[j] for j in used] if names else labels[: len(used)]
     named = [names[j] for j in used] if names else None
     encoder = _Columns(named, columns, used, len(labels), list(endog.index.names))

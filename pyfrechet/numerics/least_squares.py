@@ -33,15 +33,20 @@ class LeastSquares:
         if n <= p:
             raise ValueError(f"{n} units are too few for an intercept and {p} covariate columns.")
         self.weights = np.full(n, 1 / n) if weights is None else weights / weights.sum()
-        self.centre = matrix[0] + self.weights @ (matrix - matrix[0])
-        centred = matrix - self.centre
-        centred -= self.weights @ centred  # what rounding left of a far origin
-        self.scale = np.sqrt(self.weights @ centred**2)
-        scaled = centred / np.where(self.scale > 0, self.scale, 1.0)
-        self._to_basis = _orthonormalizer(scaled * np.sqrt(self.weights)[:, None], columns)
-        self.basis = np.ones((n, p + 1))
-        self.basis[:, 1:] = scaled @ self._to_basis
-        self.hat = self.basis.T * self.weights
+        # One row a column, so that each step below runs over contiguous numbers.
+        centred = np.array(matrix.T, float, order="C")
+        self.centre = centred[:, 0].copy()
+        centred -= self.centre[:, None]
+        offset = centred @ self.weights
+        centred -= offset[:, None]
+        self.centre += offset
+        weighted = centred * np.sqrt(self.weights)
+        self.scale = np.sqrt(np.einsum("ij,ij->i", weighted, weighted))
+        weighted /= np.where(self.scale > 0, self.scale, 1.0)[:, None]
+        self._to_basis = _orthonormalizer(weighted.T, columns)
+        by_row = np.ones((p + 1, n))
+        np.matmul(self._to_basis.T / self.scale, centred, out=by_row[1:])
+        self.basis, self.hat = by_row.T, by_row * self.weights
 
     def rows(self, matrix: Array) -> Array:
         """New rows of the design, in the basis."""
