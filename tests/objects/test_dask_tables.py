@@ -1,3 +1,4 @@
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -39,7 +40,7 @@ def test_partitions_give_the_answer_in_memory(unit, options):
 
 
 def test_a_table_larger_than_the_workers_memory(tmp_path):
-    files, rows, units, limit = 48, 1_000_000, 500, 700e6
+    files, rows, units, limit = 30, 2_000_000, 500, 940e6
     rng = np.random.default_rng(0)
     for file in range(files):
         unit = rng.integers(units, size=rows)
@@ -47,7 +48,12 @@ def test_a_table_larger_than_the_workers_memory(tmp_path):
         part.to_parquet(tmp_path / f"{file}.parquet", compression=None)
     assert files * part.memory_usage().sum() > limit
     pattern = [str(path) for path in tmp_path.glob("*.parquet")]
-    with cluster(tmp_path, n_workers=1, memory_limit=limit) as workers, Client(workers):
+    with (
+        # A worker that outgrows its limit is then killed, where a pause would hang the test.
+        dask.config.set({"distributed.worker.memory.pause": False}),
+        cluster(tmp_path, n_workers=1, memory_limit=limit) as workers,
+        Client(workers),
+    ):
         found = pf.Distributions.from_long(dd.read_parquet(pattern), "unit", "x")
     whole = pf.Distributions.from_long(pd.read_parquet(pattern), "unit", "x")
     assert_array_equal(found, whole)
