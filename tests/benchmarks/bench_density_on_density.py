@@ -1,5 +1,7 @@
 """Density-on-density and transport regression."""
 
+from functools import partial
+
 import numpy as np
 
 import pyfrechet as pf
@@ -64,19 +66,19 @@ def features(n):
         samples = INPUTS[source](pairs)
         yield f"fit with variance, {source}", lambda both=samples: with_variance(*both, omega)
     g, f = samples
-    model = pf.DensityOnDensity(g, f)
-    fit = model.fit()
-    yield "fit, shrunk", lambda: model.fit("shrink")
-    yield "fit, cross-validated", lambda: model.fit("cv")
-    yield "fit and summary", lambda: model.fit().summary()
+    model = partial(pf.DensityOnDensity, g, f)
+    fit = model().fit()
+    yield "fit, shrunk", lambda: model().fit("shrink")
+    yield "fit, cross-validated", lambda: model().fit("cv")
+    yield "fit and summary", lambda: model().fit().summary()
     yield "simultaneous band", fit.conf_band
     yield "identity test", fit.test_identity
     yield "predict", lambda: fit.predict(f)
     yield "simulate", fit.simulate
     for name, values in (("two groups", 1.0 * (x > 0)), ("a covariate", x)):
-        varying = pf.DensityOnDensity(g, f, covariates=values)
-        yield f"fit and test, {name}", lambda model=varying: model.fit().wald_test_terms()
-    yield "fit and fitted values, a covariate", lambda: varying.fit().fittedvalues
+        varying = partial(model, covariates=values)
+        yield f"fit and test, {name}", lambda model=varying: model().fit().wald_test_terms()
+    yield "fit and fitted values, a covariate", lambda: varying().fit().fittedvalues
 
 
 def cases():

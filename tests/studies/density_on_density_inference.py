@@ -29,9 +29,9 @@ def coverage(warp, source, rng):
     return covered(fit, pairs.truth) | {"Basis": fit.n_basis}
 
 
-def recipe_coverage(m, paper, rng):
+def recipe_coverage(m, rng):
     """The paper's estimate, with the sandwich of the same smoothed densities around it."""
-    pairs = Pairs(rng, N, paper=paper)
+    pairs = Pairs(rng, N, paper=True)
     model = pf.DensityOnDensity(*(x.smooth() for x in pairs.draws(m)), n_basis=4)
     band = model.fit().conf_band("warp", simultaneous=False)
     omega = band.index.to_numpy()
@@ -81,7 +81,7 @@ def main():
     table(
         "clusters", clustered_coverage, [({"Input": x}, (x,)) for x in ("densities", "100 draws")]
     )
-    cells = [({"Draws": m}, (m, True)) for m in (50, 100, 500)]
+    cells = [({"Draws": m}, (m,)) for m in (50, 100, 500)]
     table("recipe", recipe_coverage, cells, share=0.2)
 
 

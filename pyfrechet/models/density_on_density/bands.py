@@ -9,12 +9,16 @@ import pandas as pd
 from scipy import special
 
 from ...inference.bands import critical_value, standard_errors
+from ...inference.bootstrap_t import bootstrap_maximum
 from ...numerics.arrays import Array
 from ...numerics.isotonic import isotonic
 from ...report.frames import band_frame
 from .basis import Basis, Mesh
 from .scale import Scale
 from .warp import Warp
+
+# Degrees of freedom that are too few for the Gaussian maximum, and enough to resample.
+_FEW = 8.5, 59.5
 
 
 class Curve(NamedTuple):
@@ -71,7 +75,12 @@ def band(
 ) -> pd.DataFrame:
     rows = np.linalg.qr(influence, mode="r") @ curve.gradients.T
     se, estimate = standard_errors(rows), curve.values
-    reach = np.outer([-1, 1], critical_value(rows, df, alpha, simultaneous, seed) * se)
+    multiple = float(critical_value(rows, df, alpha, simultaneous, seed))
+    if simultaneous and _FEW[0] < df < _FEW[1]:
+        resampled = bootstrap_maximum(influence @ curve.gradients.T, alpha, seed)
+        # Where one row dominates, resamples without it have next to no variance.
+        multiple = min(max(multiple, resampled), 1.5 * multiple)
+    reach = np.outer([-1, 1], multiple * se)
     if (scale := curve.scale) is None:
         return band_frame(index, estimate, se, *(estimate + reach))
     # On the logit of the working scale the edges cannot leave the range.

@@ -153,7 +153,7 @@ class DensityOnDensity:
             raise ValueError(f'penalty must be at least 0, "cv" or "shrink", not {penalty!r}.')
         clusters, seed, search = self._clusters(cov_type, cov_kwds), fixed_seed(rng), self.search
         strength = 0.0 if isinstance(penalty, str) else float(penalty)
-        chosen = search.select() if self.n_basis is None else None
+        chosen = search.selected if self.n_basis is None else None
         basis = chosen.problem.basis if chosen else search.basis(self.n_basis or 0)
         if penalty == "cv":
             solution = cross_validate(search, basis, seed, n_jobs)

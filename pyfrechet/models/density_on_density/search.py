@@ -126,7 +126,8 @@ class Search:
             return solution._replace(converged=not self.is_worse(*errors, margin=0.25))
         return solution
 
-    def select(self) -> Solution:
+    @cached_property
+    def selected(self) -> Solution:
         """Grow the basis until finer functions would not help, and then by one step more.
 
         The extra step keeps the bias that the test has missed well below the standard error.

@@ -120,7 +120,10 @@ def test_each_group_gets_the_warp_of_its_own_fit(fit):
     joint = pf.DensityOnDensity(g, f, 4, covariates=1.0 * second).fit()
     alone = pf.DensityOnDensity(g[second], f[second], 4).fit()
     assert_allclose(joint.params["Intercept"] + joint.params["x1"], alone.params, atol=1e-6)
-    bands = joint.conf_band("w", OMEGA, at=[1]), alone.conf_band("w", OMEGA)
+    bands = (
+        joint.conf_band("w", OMEGA, 0.05, False, at=[1]),
+        alone.conf_band("w", OMEGA, 0.05, False),
+    )
     assert_allclose(*bands, rtol=0.02)
 
 
