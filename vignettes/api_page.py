@@ -17,7 +17,7 @@ This page is made from the docstrings, whose examples run as tests. Every sample
 """
 # For those who write estimators.
 HOOKS = {"atoms", "common", "conform", "contrasts", "flat_space", "halves", "like", "not_flat"}
-HOOKS |= {"resolved", "unbiased"}
+HOOKS |= {"of_reading", "resolved", "unbiased"}
 
 
 def signature(function):
@@ -66,8 +66,9 @@ def results():
 
 
 def api_page():
+    public = [getattr(pf, name) for name in pf.__all__]
     groups = {
-        "Samples, spaces, models and functions": [Sample, *(getattr(pf, x) for x in pf.__all__)],
+        "Samples, spaces, models and functions": [Sample, *filter(callable, public)],
         "Results": [*results(), import_module("pyfrechet.report.summary").Summary],
         "pyfrechet.sklearn": [getattr(pf.sklearn, name) for name in pf.sklearn.__all__],
     }

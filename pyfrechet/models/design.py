@@ -96,6 +96,13 @@ class Design:
         chosen = pd.Series(values).iloc[self.kept]
         return per_unit(endog, chosen.array, what).rename(chosen.name)
 
+    def clusters(self, groups: Any) -> tuple[Array, pd.Index]:
+        """Each unit's position among the sorted groups, and their labels."""
+        codes, labels = pd.factorize(self.per_unit(groups, "groups"), sort=True)
+        if len(labels) < 2:
+            raise ValueError("groups must hold at least two clusters.")
+        return codes, labels
+
 
 def bind(endog: Endog, exog: Any, missing: str = "raise") -> tuple[Endog, Design]:
     """Match numeric covariates to objects: a table by label, an array by position."""

@@ -11,12 +11,11 @@ from ..inference.errors import UndefinedError, or_undefined
 from ..numerics.arrays import Array
 from ..numerics.distances import paired_squared_distances
 from ..numerics.isotonic import isotonic
-from ..objects.distributions import Distributions
+from ..objects.distributions import Distributions, require_distributions
 from ..objects.matching import pair
 from ..objects.tables import numeric_array
 from ..report.plots import label_axes, panels
 from ..report.summary import Summarized, Summary
-from .density_on_density.warp import require_distributions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

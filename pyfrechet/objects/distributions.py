@@ -16,7 +16,7 @@ from ..spaces.wasserstein import Wasserstein
 from . import densities, readers, sampling_bias
 from .long_tables import Layout, read_long
 from .matching import match_labels, supplies_labels
-from .sample import Halves, Sample, Unbiased
+from .sample import Halves, Sample, Unbiased, require_sample
 from .sources import Draws, QuantileGrid, Source, Support
 from .tables import numeric_array, unit_index
 
@@ -75,7 +75,9 @@ class Distributions(Sample):
         )
 
     @classmethod
-    def _build(cls, reading: readers.Reading, levels: Any, metric: str, name: str | None) -> Self:
+    def of_reading(
+        cls, reading: readers.Reading, levels: Any, metric: str, name: str | None
+    ) -> Self:
         check_choice("metric", metric, _METRICS)
         source, support, levels = reading.source, reading.support, readers.read_levels(levels)
         space: Wasserstein | FisherRao
@@ -116,7 +118,7 @@ class Distributions(Sample):
         With ``weights`` of the same shape, each unit is an exact discrete distribution.
         """
         reading = readers.read_samples(samples, weights, index, support, method, missing)
-        return cls._build(reading, levels, metric, name)
+        return cls.of_reading(reading, levels, metric, name)
 
     @classmethod
     def from_long(
@@ -167,7 +169,7 @@ class Distributions(Sample):
             reading = reading._replace(
                 source=reading.source.take(wanted), index=reading.index[wanted]
             )
-        return cls._build(reading, levels, metric, name)
+        return cls.of_reading(reading, levels, metric, name)
 
     @classmethod
     def from_histograms(
@@ -184,7 +186,7 @@ class Distributions(Sample):
     ) -> Self:
         """From counts or shares, one row a unit, with shared ``edges`` or a list for each."""
         reading = readers.read_histograms(counts, edges, index, support, missing)
-        return cls._build(reading, levels, metric, name)
+        return cls.of_reading(reading, levels, metric, name)
 
     @classmethod
     def from_quantiles(
@@ -199,7 +201,7 @@ class Distributions(Sample):
     ) -> Self:
         """From quantiles at ``levels``, one row a unit. They are linear in between."""
         reading = readers.read_quantiles(quantiles, levels, index, support)
-        return cls._build(reading, levels, metric, name)
+        return cls.of_reading(reading, levels, metric, name)
 
     @classmethod
     def from_densities(
@@ -215,12 +217,12 @@ class Distributions(Sample):
     ) -> Self:
         """From densities on ``grid``, one row a unit: linear in between, scaled to mass 1."""
         reading = readers.read_densities(densities, grid, index, support)
-        return cls._build(reading, levels, metric, name)
+        return cls.of_reading(reading, levels, metric, name)
 
     def _rebuild(self, source: Source, levels: Any, metric: str | None = None) -> Self:
         metric = metric or _METRICS[isinstance(self.space, FisherRao)]
         reading = readers.Reading(source, self.index, self.support, self.notes, None, self.labelled)
-        return self._build(reading, levels, metric, self.name)
+        return self.of_reading(reading, levels, metric, self.name)
 
     def with_metric(self, metric: str) -> Self:
         """The same distributions under "wasserstein" or "fisher_rao", which smooths draws."""
@@ -402,6 +404,15 @@ class Distributions(Sample):
         if not len(levels):
             raise ValueError("The two samples' quantiles have no range of levels in common.")
         return self.with_levels(levels), other.with_levels(levels)
+
+
+def require_distributions(value: Any, what: str) -> None:
+    if not isinstance(value, Distributions):
+        raise TypeError(
+            f"{what} must be Distributions, not {type(value).__name__}. Build them with one of "
+            "the Distributions.from_* constructors."
+        )
+    require_sample(value, what)
 
 
 def read_values(values: Any, what: str) -> Array:

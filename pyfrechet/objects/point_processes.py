@@ -159,7 +159,7 @@ class PointProcesses(Sample):
         levels, quantiles = self.space.timing.levels, np.ascontiguousarray(self.points[:, 1:])
         source = QuantileGrid(quantiles, levels, self.window, self.n_draws)
         reading = Reading(source, self.index, self.window, labelled=self.labelled)
-        return Distributions._build(reading, levels, "wasserstein", self.name or "time")
+        return Distributions.of_reading(reading, levels, "wasserstein", self.name or "time")
 
     def intensity(self, times: Any = None, *, bandwidth: Any = None) -> pd.DataFrame:
         """Expected events per unit of time, one row a unit; by default across the window.

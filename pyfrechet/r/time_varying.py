@@ -5,11 +5,9 @@ from typing import Any
 import numpy as np
 
 from ..inference.errors import UndefinedError
-from ..models.time_varying import (
-    covariance_from_distances,
-    frechet_integral,
-    variance_trajectories,
-)
+from ..models.time_varying.covariance import covariance_from_distances
+from ..models.time_varying.integral import frechet_integral
+from ..models.time_varying.variance import variance_trajectories
 from ..numerics.arrays import Array
 from ..numerics.functional_pca import eigenfunctions, noise_variance, smooth_surface
 from ..numerics.quadrature import trapezoid_weights

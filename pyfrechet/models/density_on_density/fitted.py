@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from ...numerics.arrays import Array, row_blocks
-from ...objects.distributions import Distributions
+from ...objects.distributions import Distributions, require_distributions
 from ...objects.matching import check_length, match_rows
 from ...objects.readers import Reading
 from ...objects.sources import Source
 from ...objects.tables import as_pandas, numeric_array
 from .bands import Curve, w_curve, warp_curve
 from .basis import Basis
-from .warp import Warp, act_by_unit, require_distributions
+from .warp import Warp, act_by_unit
 
 if TYPE_CHECKING:
     from .model import DensityOnDensity
@@ -120,6 +120,6 @@ class FittedWarp:
         endog = self.model.endog
         reading = Reading(source, endog.index, endog.support, labelled=endog.labelled)
         metric = "wasserstein" if endog.space.flat else "fisher_rao"
-        return Distributions._build(
+        return Distributions.of_reading(
             reading, getattr(source, "levels", endog.levels), metric, endog.name
         )

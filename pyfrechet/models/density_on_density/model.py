@@ -11,18 +11,16 @@ import numpy as np
 from ...inference.resampling import fixed_seed
 from ...numerics.arrays import Array, Seed, check_choice, check_count, some
 from ...numerics.least_squares import LeastSquares
-from ...objects.distributions import Distributions
+from ...objects.distributions import Distributions, require_distributions
 from ...objects.matching import pair
 from ..design import bind
 from ..formula import bind_formula
-from ..global_regression.covariance import read_groups
 from .cells import choose_loss, n_distinct
 from .penalties import cross_validate
 from .results import DensityOnDensityResults
 from .scale import choose_scales
 from .search import Search, no_convergence
 from .solver import row_numbers
-from .warp import require_distributions
 
 MAX_BASIS = 40
 
@@ -173,4 +171,4 @@ class DensityOnDensity:
             )
         if not wanted:
             return None
-        return read_groups(self.design, options["groups"])[0]
+        return self.design.clusters(options["groups"])[0]

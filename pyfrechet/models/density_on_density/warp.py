@@ -12,9 +12,8 @@ from ...numerics import ragged
 from ...numerics.arrays import Array, some
 from ...numerics.monotone import Curves
 from ...numerics.quadrature import trapezoid_weights
-from ...objects.distributions import Distributions
+from ...objects.distributions import Distributions, require_distributions
 from ...objects.readers import Reading, read_grid
-from ...objects.sample import require_sample
 from ...objects.sources import Atoms, Bins, DensityGrid, Draws, QuantileGrid, Source, Support
 from ...objects.tables import numeric_array, refuse_units
 from ...spaces import sphere
@@ -188,15 +187,6 @@ def _check_same(wanted: Support, given: Support, what: str) -> None:
         raise ValueError(f"{what} is {given}, but must be {wanted}.")
 
 
-def require_distributions(value: Any, what: str) -> None:
-    if not isinstance(value, Distributions):
-        raise TypeError(
-            f"{what} must be Distributions, not {type(value).__name__}. Build them with one of "
-            "the Distributions.from_* constructors."
-        )
-    require_sample(value, what)
-
-
 def act_by_unit(
     sample: Distributions,
     warps: list[tuple[Warp, Array]],
@@ -227,7 +217,7 @@ def act_by_unit(
         source = replace(source, quantiles=np.maximum.accumulate(table, axis=1), support=support)
     reading = Reading(source, sample.index, support, labelled=sample.labelled)
     metric = "wasserstein" if sample.space.flat else "fisher_rao"
-    return Distributions._build(reading, sample.levels, metric, name)
+    return Distributions.of_reading(reading, sample.levels, metric, name)
 
 
 def _regridded(

@@ -68,13 +68,6 @@ class Covariance:
         return self.kind
 
 
-def read_groups(design: Design, groups: Any) -> tuple[Array, pd.Index]:
-    codes, labels = pd.factorize(design.per_unit(groups, "groups"), sort=True)
-    if len(labels) < 2:
-        raise ValueError("groups must hold at least two clusters.")
-    return codes, labels
-
-
 def read_covariance(
     design: Design, kind: str, keywords: Mapping[str, Any] | None, time: Any
 ) -> Covariance:
@@ -97,4 +90,4 @@ def read_covariance(
         return Covariance(kind, order=order, lags=lags)
     if keywords.get("groups") is None:
         raise ValueError(f'cov_type={kind!r} needs cov_kwds={{"groups": ...}}.')
-    return Covariance(kind, *read_groups(design, keywords["groups"]), order)
+    return Covariance(kind, *design.clusters(keywords["groups"]), order)

@@ -17,7 +17,6 @@ from ...objects.readers import read_grid
 from ...report.plots import label_axes, panels, plain
 from ...report.summary import Summarized, Summary
 from ...spaces.base import FlatSpace
-from .covariance import read_groups
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -101,7 +100,7 @@ class SelectionResults(Summarized):
             terms[columns] = position
         weights = np.ones(len(endog)) if model.weights is None else model.weights
         self.model, self._folds, self._n_jobs, self._seed = model, folds, n_jobs, seed
-        self._groups = None if groups is None else read_groups(design, groups)[0]
+        self._groups = None if groups is None else design.clusters(groups)[0]
         self._problem = _Problem(design.matrix, terms, endog.coords, weights, endog.flat_space)
         allowances, losses = self._problem.path(self._taus)
         index = pd.Index(self._taus, name="tau")

@@ -1,0 +1,30 @@
+from . import datasets as datasets
+from . import r as r
+from . import sklearn as sklearn
+from .models.anova import anova as anova
+from .models.change_point import change_point as change_point
+from .models.density_on_density.model import DensityOnDensity as DensityOnDensity
+from .models.density_on_density.warp import Warp as Warp
+from .models.descriptive import frechet_mean as frechet_mean
+from .models.descriptive import frechet_variance as frechet_variance
+from .models.descriptive import pairwise_distances as pairwise_distances
+from .models.global_regression.model import GlobalFrechet as GlobalFrechet
+from .models.local_regression.model import LocalFrechet as LocalFrechet
+from .models.manifold.model import FrechetManifold as FrechetManifold
+from .models.manifold.regression import ManifoldRegression as ManifoldRegression
+from .models.manifold.wasserstein_regression import WassersteinRegression as WassersteinRegression
+from .models.time_varying.covariance import metric_covariance as metric_covariance
+from .models.time_varying.integral import frechet_integral as frechet_integral
+from .models.time_varying.variance import variance_trajectories as variance_trajectories
+from .models.transport_regression import TransportRegression as TransportRegression
+from .objects.directions import Directions as Directions
+from .objects.distributions import Distributions as Distributions
+from .objects.matrices import Correlations as Correlations
+from .objects.matrices import Covariances as Covariances
+from .objects.networks import Networks as Networks
+from .objects.point_processes import PointProcesses as PointProcesses
+from .objects.sample import Objects as Objects
+from .spaces.base import FlatSpace as FlatSpace
+from .spaces.base import Space as Space
+
+__version__: str

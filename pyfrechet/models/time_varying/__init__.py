@@ -1,0 +1,1 @@
+"""Objects that vary in time: Fréchet integrals, variance trajectories, metric covariance."""
