@@ -38,10 +38,7 @@ def unbiased_coords(draws: Draws, levels: Array, resolved: Array) -> Array:
         widths = cell_widths(levels, 0.0, 1.0)
         amounts = draws.values if draws.counts is None else draws.values * draws.counts
         excess = out @ widths - ragged.row_sums(amounts, draws.offsets) / draws.n_draws
-        # The level farthest out takes up the difference, where it cannot disturb a density band.
-        typical = out.mean(axis=0)
-        farthest = np.argmax(np.where(resolved, -1, np.abs(typical - np.median(typical))))
-        out[:, farthest] -= excess / widths[farthest]
+        out[:, ~resolved] -= excess[:, None] / widths[~resolved].sum()
     return out
 
 

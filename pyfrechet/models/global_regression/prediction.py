@@ -119,11 +119,16 @@ class Prediction:
         self, one: Distributions, i: int, at: Array, alpha: float, simultaneous: bool
     ) -> Array:
         (density,), (bandwidth,) = one.source.pdf(at, one.support), one.source.bandwidths()
-        slopes = density_sensitivity(one.points[0], bandwidth, at, one.support)
-        features = slopes * one.coord_weights[:, None]
-        band = self._route.band(self._rows[i], alpha, simultaneous, features)
-        lower, upper = (density + edge - band.estimate for edge in (band.lower, band.upper))
-        return np.vstack([density, band.se, np.maximum(lower, 0), upper])
+        route, row = self._route, self._rows[i]
+        # The delta method finds no variance at a mode, but where the mode lies is uncertain. So
+        # each margin is averaged with those a standard error to either side.
+        step = np.median(route.standard_errors(row, route.residuals))
+        nearby = np.clip(at + step * np.array([[0], [-1], [1]]), *one.support).ravel()
+        slopes = density_sensitivity(one.points[0], bandwidth, nearby, one.support)
+        band = route.band(row, alpha, simultaneous, slopes * one.coord_weights[:, None])
+        margins = np.reshape([band.estimate - band.lower, band.upper - band.estimate], (2, 3, -1))
+        below, above = np.sqrt(np.mean(margins**2, axis=1))
+        return np.vstack([density, band.se[: len(at)], (density - below).clip(0), density + above])
 
 
 def _cdf_band(curves: Array, levels: Array, at: Array, cdf: Array) -> Array:
