@@ -64,8 +64,10 @@ def _leading_scores(residuals: Array) -> Array:
 
 
 def _effective_rank(rows: Array) -> float:
-    """(tr S)² / tr S² of the rows' covariance. Each row's product with itself would bias it."""
-    rows = rows / np.abs(rows).max(initial=np.finfo(float).tiny)
+    """(tr S)² / tr S² of the rows' covariance, without each row's product with itself, which
+    would bias it. The rows are overwritten.
+    """
+    rows /= max(rows.max(), -rows.min(), np.finfo(float).tiny)
     norms = np.einsum("ij,ij->i", rows, rows)
     own = norms @ norms
     between = np.sum(_smaller_gram(rows) ** 2) - own

@@ -21,7 +21,7 @@ class _Fit(NamedTuple):
     allowances: Array
     damping: Array  # (I + C Λ)⁻¹, with C the columns' correlation
     left: Array  # the cross-products of the columns with the ridge residuals
-    raw: Array
+    coefficients: Array
     errors: Array  # the projected fit less the response
     loss: float
 
@@ -62,22 +62,23 @@ class Friso:
                 shares = np.maximum(shares, 0)
             fit = self._minimise(self._fit(shares * (tau / shares.sum())), tau)
             solutions.append((shares := fit.allowances, fit.loss))
+            del fit  # as large as the data
         return np.array([x for x, _ in solutions]), np.array([loss for _, loss in solutions])
 
     def _fit(self, allowances: Array) -> _Fit:
         ridge = self._spread @ allowances
         damping = np.linalg.inv(np.eye(len(ridge)) + self._correlation * ridge)
         left = damping @ self._signal
-        raw = self._design @ np.vstack([self._mean, ridge[:, None] * left])
-        errors = self._project(raw.copy())
+        coefficients = np.vstack([self._mean, ridge[:, None] * left])
+        errors = self._project(self._design @ coefficients)
         errors -= self._responses
         loss = np.einsum("ij,ij,j->i", errors, errors, self._coords) @ self._units
-        return _Fit(allowances, damping, left, raw, errors, float(loss))
+        return _Fit(allowances, damping, left, coefficients, errors, float(loss))
 
     def _derivatives(self, fit: _Fit) -> tuple[Array, Array]:
         """The gradient, and the Hessian as if the projection did not bend the fit."""
         # The projection's Jacobian is symmetric, so one nudge along the errors applies it.
-        nudged = self._project(fit.raw + _PROBE * fit.errors)
+        nudged = self._project(self._design @ fit.coefficients + _PROBE * fit.errors)
         nudged -= self._responses
         nudged -= fit.errors
         pull = fit.damping @ (self._weighted @ nudged) / _PROBE
@@ -95,6 +96,7 @@ class Friso:
                 if trial.loss <= fit.loss - 0.1 * promised:
                     break
                 step /= 4
+                del trial
             else:
                 return fit
             fit = trial

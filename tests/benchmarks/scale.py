@@ -75,9 +75,9 @@ def row(name, small, large, input_size):
     return {
         "Call": name,
         "Time at 100,000": f"{large[0]:.2f} s",
-        "Over 10,000": ratio(0),
+        "Growth in time": ratio(0),
         "New memory": f"{large[1] / 1e6:,.0f} MB",
-        "Over 10,000 ": ratio(1),
+        "Growth in memory": ratio(1),
         "Over the input": f"{large[1] / input_size:.1f}×" + " **missed**" * (not within),
     }
 

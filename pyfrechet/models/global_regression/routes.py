@@ -78,7 +78,8 @@ class CoordinateRoute:
         return self.residuals / unit_slack(self.fit)[:, None]
 
     def held_out_points(self) -> Array:
-        return self.space.nearest_points(self.endog.coords - self.held_out_residuals())
+        residuals = self.held_out_residuals()
+        return self.space.nearest_points(np.subtract(self.endog.coords, residuals, out=residuals))
 
     def _residuals(self, coords: Array) -> Array:
         """Residuals that are mere rounding are 0, so that they cannot pass for noise."""
