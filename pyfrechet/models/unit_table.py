@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ..numerics.arrays import Array
+from ..numerics.arrays import Array, some
 from ..objects.matching import check_length, match_labels, match_rows
 from ..objects.sample import Sample
 from ..objects.tables import column, refuse_units, unit_codes
@@ -61,8 +61,11 @@ class UnitTable:
             rows, owners = self.rows[stated], self.owners[stated]
             chosen[owners] = rows
             differs = np.asarray(values.array[rows] != values.array[chosen[owners]], bool)
-            varying = np.bincount(owners[differs], minlength=len(chosen)) > 0
-            refuse_units(varying, self.units, f"{what} varies within a unit")
+            if differs.any():
+                varying = np.bincount(owners[differs], minlength=len(chosen)) > 0
+                pair = values.iloc[[rows[differs][0], chosen[owners[differs][0]]]]
+                advice = f"One has the values {some(pair)}."
+                refuse_units(varying, self.units, f"{what} varies within a unit", advice)
         return values.iloc[chosen].set_axis(self.units)
 
     def has_the_rows_of(self, values: Any, what: str) -> bool:

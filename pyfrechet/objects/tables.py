@@ -169,7 +169,8 @@ def plain_keys(keys: pd.Index) -> pd.Index:
 
 def refuse_near_duplicates(labels: pd.Index, what: str) -> None:
     """Distinct labels that read alike, such as "a" and "a ", are almost surely one."""
-    if (twins := labels.astype(str).str.strip().duplicated(keep=False)).any():
+    if (twins := labels.astype(str).str.normalize("NFC").str.strip().duplicated(keep=False)).any():
         raise ValueError(
-            f"{what} has values that differ only in type or in spaces: {some(labels[twins])}."
+            f"{what} has values that differ only in type or in spaces, or in how an accent is "
+            f"encoded: {some(labels[twins])}."
         )

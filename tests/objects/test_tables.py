@@ -208,6 +208,7 @@ TEXT_DRAWS, TEXT_UNITS = FORMS["text keys"](DRAWS), FORMS["text keys"](UNITS)
             keyed(lambda x: as_date(x).astype(str))(UNITS),
             "differ only in type",
         ),
+        (DRAWS, UNITS.assign(arm=["\xe9", "e\u0301", "c"] * 4), "'arm'.*how an accent is encoded"),
         (DRAWS, UNITS[2:], "absent from data: units 1, 2"),
         (DRAWS, pd.concat([UNITS, UNITS[:1]]), "repeated in data: unit 1"),
         (DRAWS, UNITS.drop(columns="id"), "has none to match them by"),
@@ -221,7 +222,7 @@ def test_an_unclear_table_is_refused_with_its_cause(draws, units, message):
 
 def test_a_covariate_that_varies_within_a_unit_is_refused():
     long = change(DRAWS.merge(UNITS), "dose", 10, 99.0)
-    with pytest.raises(ValueError, match="'dose' varies within a unit: unit 2"):
+    with pytest.raises(ValueError, match=r"'dose' varies within a unit: unit 2.*99"):
         pf.GlobalFrechet.from_formula("y ~ dose", long, unit="id")
 
 
