@@ -52,7 +52,7 @@ def match_rows(sample: Sample, table: pd.DataFrame, what: str) -> Array:
 def match_labels(units: pd.Index, keys: pd.Index, what: str) -> Array:
     """The position among ``keys`` of each of the ``units``."""
     refuse_units(units.duplicated(), units, f"Repeated labels cannot be matched to {what}")
-    if units.equals(keys):
+    if units.dtype == keys.dtype and units.equals(keys):
         return np.arange(len(keys))
     if units.nlevels != keys.nlevels:
         raise ValueError(
