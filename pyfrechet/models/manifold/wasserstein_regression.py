@@ -31,7 +31,7 @@ class WassersteinRegression(ManifoldRegression):
         As in :class:`ManifoldRegression`, with distributions under the Wasserstein metric.
     projection : {"nearest", "boundary"}
         For a fitted tangent that gives no valid quantile function: take the nearest valid
-        one, or shorten the tangent until it gives one, as the authors do. One flat stretch
+        one, or shorten the tangent until it gives one. One flat stretch
         in the mean's quantiles can shorten it to nothing.
 
     Examples
