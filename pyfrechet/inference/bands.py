@@ -9,6 +9,16 @@ from ..numerics.arrays import Array, Seed, check_fraction
 from .resampling import fixed_seed
 
 N_MULTIPLIERS = 4000
+# Each band passes over every unit.
+MAX_ROWS_BY_UNITS = 30_000_000
+
+
+def check_band_work(n_rows: int, n_units: int) -> None:
+    if n_rows * n_units > MAX_ROWS_BY_UNITS:
+        raise ValueError(
+            f"Bands for {n_rows:,} rows from {n_units:,} units are too much work. "
+            f"Ask for at most {MAX_ROWS_BY_UNITS // n_units:,} rows, or use predict()."
+        )
 
 
 def standard_errors(rows: Array) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..inference.errors import UndefinedError
+from ..inference.integrated import SMALLEST_PVALUE
 from ..numerics.arrays import Array, Seed, some
 from ..numerics.scans import group_spreads
 from ..objects.matching import per_unit
@@ -135,7 +136,7 @@ class AnovaResults(HomogeneityTest):
     def _asymptotic_pvalue(self, count: int) -> float:
         from scipy.special import chdtrc
 
-        return float(max(chdtrc(len(self._sizes) - 1, self.statistic), np.finfo(float).tiny))
+        return float(max(chdtrc(len(self._sizes) - 1, self.statistic), SMALLEST_PVALUE))
 
     @cached_property
     def table(self) -> pd.DataFrame:

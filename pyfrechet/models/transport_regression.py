@@ -12,7 +12,7 @@ from ..numerics.arrays import Array
 from ..numerics.distances import paired_squared_distances
 from ..numerics.isotonic import isotonic
 from ..objects.distributions import Distributions, require_distributions
-from ..objects.matching import pair
+from ..objects.matching import pair, predictor_notes
 from ..objects.tables import numeric_array
 from ..report.plots import label_axes, panels
 from ..report.summary import Summarized, Summary
@@ -49,9 +49,7 @@ class TransportRegression:
     def __init__(self, endog: Distributions, exog: Distributions) -> None:
         endog, given = _in_wasserstein(endog, "endog"), _in_wasserstein(exog, "exog")
         self.endog, self.exog = endog.common(pair(endog, given, "exog"))
-        self.notes = [*endog.notes, *(f"In exog: {note}" for note in given.notes)]
-        if len(given) > len(endog):
-            self.notes.append(f"Units of exog with no outcome, ignored: {len(given) - len(endog)}.")
+        self.notes = [*endog.notes, *predictor_notes(endog, given)]
 
     def fit(self) -> TransportRegressionResults:
         """Fit the map exactly, at every quantile of every predictor."""

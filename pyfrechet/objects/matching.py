@@ -130,6 +130,14 @@ def pair(sample: Sample, other: Other, what: str) -> Other:
     return other
 
 
+def predictor_notes(endog: Sample, exog: Sample) -> list[str]:
+    """What was dropped from objects that serve as predictors, or is left out in pairing them."""
+    notes = [f"In exog: {note}" for note in exog.notes]
+    if len(exog) > len(endog):
+        notes.append(f"Units of exog with no outcome, ignored: {len(exog) - len(endog)}.")
+    return notes
+
+
 def time_order(sample: Sample, time: Any = None) -> Array:
     """The positions of the units in time: by ``time``, else by a numeric or date index."""
     if time is None and not sample.labelled:

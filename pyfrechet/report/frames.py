@@ -4,6 +4,8 @@ import pandas as pd
 
 from ..numerics.arrays import Array
 
+MEAN_COLUMNS = ["mean", "mean_se", "mean_ci_lower", "mean_ci_upper"]
+
 
 def band_frame(
     index: pd.Index, estimate: Array, se: Array, lower: Array, upper: Array

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 import pyfrechet as pf
+from pyfrechet.numerics.quadrature import midpoints
 from tests.benchmarks.case import Case
 from tests.studies.density_on_density_designs import INPUTS, Pairs
 
@@ -41,7 +42,7 @@ def against_fdasrsf():
 
 def against_sklearn(n):
     rng = np.random.default_rng(1)
-    x, levels = np.sort(rng.normal(size=(n, 200))), (np.arange(200) + 0.5) / 200
+    x, levels = np.sort(rng.normal(size=(n, 200))), midpoints(200)
     y = np.sort(np.exp(x / 2) + rng.normal(0, 0.1, x.shape))
 
     def ours():

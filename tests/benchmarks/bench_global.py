@@ -8,14 +8,11 @@ from scipy import special, stats
 from scipy.spatial.distance import pdist, squareform
 
 import pyfrechet as pf
+from pyfrechet.numerics.quadrature import midpoints
 from pyfrechet.r import bridge
 from tests.benchmarks.case import Case
 
 D = pf.Distributions
-
-
-def midpoints(m):
-    return (np.arange(m) + 0.5) / m
 
 
 def largest_gap(ours, theirs):

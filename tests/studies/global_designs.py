@@ -11,8 +11,9 @@ import numpy as np
 from scipy import signal, special, stats
 
 import pyfrechet as pf
+from pyfrechet.numerics.quadrature import midpoints
 
-LEVELS = (np.arange(200) + 0.5) / 200
+LEVELS = midpoints(200)
 NORMAL = special.ndtri(LEVELS)
 SHAPE = 2.0
 GAMMA = stats.gamma.ppf(LEVELS, SHAPE)

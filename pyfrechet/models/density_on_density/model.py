@@ -12,7 +12,7 @@ from ...inference.resampling import fixed_seed
 from ...numerics.arrays import Array, Seed, check_choice, check_count, some
 from ...numerics.least_squares import LeastSquares
 from ...objects.distributions import Distributions, require_distributions
-from ...objects.matching import pair
+from ...objects.matching import pair, predictor_notes
 from ..design import bind
 from ..formula import bind_formula
 from .cells import choose_loss, n_distinct
@@ -85,9 +85,7 @@ class DensityOnDensity:
             self.exog = pair(endog, exog, "exog")[self.design.kept]
         else:
             self.exog = pair(self.endog, exog, "exog")
-        self.notes = [*self.design.notes, *(f"In exog: {note}" for note in exog.notes)]
-        if len(exog) > len(endog):
-            self.notes.append(f"Units of exog with no outcome, ignored: {len(exog) - len(endog)}.")
+        self.notes = [*self.design.notes, *predictor_notes(endog, exog)]
         self.n_basis, self.rescale = n_basis, rescale
         self.least_squares = LeastSquares(self.design.matrix, self.design.columns)
         sides = choose_scales(self.endog, self.exog, scale, rescale)

@@ -7,30 +7,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...inference.bands import check_band_work
 from ...inference.conformal import conformal_margins
 from ...numerics.arrays import Array, check_choice
 from ...numerics.parallel import run_tasks
 from ...numerics.smoothing import density_sensitivity
 from ...objects.distributions import Distributions, read_values
 from ...objects.sample import Sample
-from ...report.frames import stacked_index
+from ...report.frames import MEAN_COLUMNS, stacked_index
 from .covariance import naming_sole_support
 from .routes import CoordinateRoute
-
-_COLUMNS = ["mean", "mean_se", "mean_ci_lower", "mean_ci_upper"]
-# Each band passes over every unit.
-MAX_ROWS_BY_UNITS = 30_000_000
 
 
 class Prediction:
     """Predicted objects with bands for their mean and for a new unit."""
 
     def __init__(self, route: CoordinateRoute, rows: Array, index: pd.Index) -> None:
-        if len(rows) * len(route.endog) > MAX_ROWS_BY_UNITS:
-            raise ValueError(
-                f"Bands for {len(rows):,} rows from {len(route.endog):,} units are too much work. "
-                f"Ask for at most {MAX_ROWS_BY_UNITS // len(route.endog):,} rows, or use predict()."
-            )
+        check_band_work(len(rows), len(route.endog))
         self._route, self._rows, self._index = route, rows, index
 
     @cached_property
@@ -74,7 +67,7 @@ class Prediction:
             with naming_sole_support(route.endog.index, "unit", "The band for a new unit is"):
                 residuals = route.held_out_residuals()[:, route.resolved]
             margins = conformal_margins(residuals, alpha, simultaneous, route.design_effect())
-        names = _COLUMNS + ["obs_ci_lower", "obs_ci_upper"] * (margins is not None)
+        names = MEAN_COLUMNS + ["obs_ci_lower", "obs_ci_upper"] * (margins is not None)
         inner = route.endog.coord_index[route.resolved]
 
         def curves(i: int) -> Array:

@@ -8,16 +8,15 @@ bias correction of Calonico, Cattaneo and Farrell.
 import numpy as np
 import pandas as pd
 
-from ...inference.bands import critical_value, standard_errors
+from ...inference.bands import check_band_work, critical_value, standard_errors
 from ...inference.errors import UndefinedError
 from ...numerics.arrays import Array, check_fraction
 from ...numerics.local_linear import kernel_weights
 from ...numerics.parallel import run_tasks
 from ...numerics.symmetric import pack
 from ...objects.sample import Sample
-from ...report.frames import stacked_index
+from ...report.frames import MEAN_COLUMNS, stacked_index
 from ...report.summary import label_text
-from ..global_regression.prediction import MAX_ROWS_BY_UNITS
 from .smoother import Smoother
 
 
@@ -83,11 +82,7 @@ class LocalPrediction:
         """
         check_fraction("alpha", alpha)
         sample, predicted = self._smoother.sample, self.predicted_mean
-        if len(predicted) * len(sample) > MAX_ROWS_BY_UNITS:
-            most = MAX_ROWS_BY_UNITS // len(sample)
-            raise ValueError(
-                f"With {len(sample):,} units, ask for bands at {most:,} rows or fewer."
-            )
+        check_band_work(len(predicted), len(sample))
         used = sample.resolved()
         values, targets = sample.unbiased().coords[:, used], self._smoother.scaled(self._matrix)
         means = sample.flat_space.project(self._smoother.coords(self._matrix)[0])[:, used]
@@ -107,4 +102,4 @@ class LocalPrediction:
 
         bands = np.vstack([np.empty((0, 4)), *run_tasks(band, range(len(predicted)), 1, "Bands")])
         index = stacked_index(predicted.index, sample.coord_index[used])
-        return pd.DataFrame(bands, index, ["mean", "mean_se", "mean_ci_lower", "mean_ci_upper"])
+        return pd.DataFrame(bands, index, MEAN_COLUMNS)

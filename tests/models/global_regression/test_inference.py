@@ -258,3 +258,11 @@ def test_error_rates_in_brief(design, n):
     misses = [*(1 - rates[["Effect band", "Mean band", "New unit"]]), *rates.filter(like="Size")]
     assert max(misses) <= stats.binom.isf(0.001, runs, 0.05) / runs
     assert np.mean(misses) > 0.01 and rates["Power, x"] > 0.4
+
+
+def test_too_many_bands_are_refused_by_both_regressions(monkeypatch):
+    monkeypatch.setattr(bands, "MAX_ROWS_BY_UNITS", 2 * N)
+    for model in pf.GlobalFrechet(SAMPLE, X), pf.LocalFrechet(SAMPLE, X, bandwidth=5):
+        assert len(model.fit().get_prediction(X[:2]).summary_frame()) == 10
+        with pytest.raises(ValueError, match="at most 2 rows"):
+            model.fit().get_prediction(X[:3]).summary_frame()
