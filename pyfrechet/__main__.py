@@ -8,9 +8,9 @@ import matplotlib
 import numpy as np
 
 from . import datasets
-from .models.density_on_density.model import DensityOnDensity
-from .models.global_regression.model import GlobalFrechet
-from .models.manifold.model import FrechetManifold
+from .models.embedding.model import FrechetManifold
+from .models.on_objects.density_on_density.model import DensityOnDensity
+from .models.regression.global_.model import GlobalFrechet
 from .objects.distributions import Distributions
 from .report.page import Section, html_page
 

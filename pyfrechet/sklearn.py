@@ -16,12 +16,12 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .models.density_on_density.model import DensityOnDensity
-from .models.descriptive import frechet_variance, squared_distances
-from .models.global_regression.model import GlobalFrechet
-from .models.local_regression.model import LocalFrechet
-from .models.manifold.model import FrechetManifold
-from .models.manifold.regression import ManifoldRegression
+from .models.embedding.model import FrechetManifold
+from .models.explore.descriptive import frechet_variance, squared_distances
+from .models.on_objects.density_on_density.model import DensityOnDensity
+from .models.on_objects.manifold import ManifoldRegression
+from .models.regression.global_.model import GlobalFrechet
+from .models.regression.local.model import LocalFrechet
 from .numerics.arrays import Array, Seed
 from .objects.matching import check_length
 from .objects.sample import Sample, require_sample

@@ -16,7 +16,7 @@ This page is made from the docstrings, whose examples run as tests. Every sample
 [Data sets](datasets.md).
 """
 # For those who write estimators.
-HOOKS = {"atoms", "common", "conform", "contrasts", "flat_space", "halves", "like", "not_flat"}
+HOOKS = {"atoms", "common", "conform", "features", "flat_space", "halves", "like", "not_flat"}
 HOOKS |= {"of_reading", "resolved", "unbiased"}
 
 
@@ -54,6 +54,10 @@ def entry(item, callable_by_users):
         yield from members(item)
 
 
+def _is_called(item):
+    return item is not Sample and not (inspect.isclass(item) and issubclass(item, Exception))
+
+
 def results():
     modules = walk_packages(import_module("pyfrechet.models").__path__, "pyfrechet.models.")
     for module in (import_module(found.name) for found in modules):
@@ -68,8 +72,8 @@ def results():
 def api_page():
     public = [getattr(pf, name) for name in pf.__all__]
     groups = {
-        "Samples, spaces, models and functions": [Sample, *filter(callable, public)],
-        "Results": [*results(), import_module("pyfrechet.report.summary").Summary],
+        "Samples, spaces, models and functions": list(filter(callable, public)),
+        "Results": list(results()),
         "pyfrechet.sklearn": [getattr(pf.sklearn, name) for name in pf.sklearn.__all__],
     }
     parts = [INTRODUCTION.rstrip()]
@@ -77,5 +81,5 @@ def api_page():
         parts.append(f"## {heading}")
         parts.append(" · ".join(f"[{x.__name__}](#{x.__name__.lower()})" for x in items))
         for item in items:
-            parts += entry(item, heading != "Results" and item is not Sample)
+            parts += entry(item, heading != "Results" and _is_called(item))
     return "\n\n".join(parts) + "\n"

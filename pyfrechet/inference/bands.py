@@ -5,7 +5,8 @@ from functools import lru_cache
 import numpy as np
 from scipy import special
 
-from ..numerics.arrays import Array, Seed, check_fraction
+from ..numerics.arrays import Array, Seed
+from ..numerics.checks import check_fraction
 from .resampling import fixed_seed
 
 N_MULTIPLIERS = 4000

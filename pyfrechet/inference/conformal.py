@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from ..numerics.arrays import Array, check_fraction
-from .errors import UndefinedError
+from ..numerics.arrays import Array
+from ..numerics.checks import check_fraction
+from ..numerics.errors import UndefinedError
 
 # Keeps the band open where no unit has varied yet.
 _SCALE_FLOOR = 0.1

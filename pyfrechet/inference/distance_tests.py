@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from ..numerics.arrays import Array
-from .errors import UndefinedError
+from ..numerics.errors import UndefinedError
 from .integrated import Test
 from .resampling import permutations, resample, resampling_pvalue
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from ..numerics.arrays import Array
-from .errors import UndefinedError
+from ..numerics.errors import UndefinedError
 from .sandwich import Sandwich
 
 SMALLEST_PVALUE = float(np.finfo(float).tiny)

@@ -5,7 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from ..numerics.arrays import Array, Seed, check_count
+from ..numerics.arrays import Array, Seed
+from ..numerics.checks import check_count
 from ..numerics.parallel import run_tasks
 
 Statistic = Callable[[np.random.Generator, int], Array]

@@ -6,8 +6,8 @@ import numpy as np
 from numba import njit
 
 from ..numerics.arrays import Array
+from ..numerics.errors import UndefinedError
 from ..numerics.least_squares import LeastSquares
-from .errors import UndefinedError
 
 # Any nearer to 1, and the degrees of freedom are lost to rounding.
 _LEVERAGE_ONE = 1 - 1e-6

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Array, check_choice
+from .arrays import Array
+from .checks import check_choice
 
 
 class Kernel(NamedTuple):

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array, row_blocks, some
+from .arrays import Array, row_blocks
+from .checks import first_few
 
 _COLLINEAR = 1e-7
 
@@ -94,5 +95,7 @@ def _orthonormalizer(scaled: Array, columns: Sequence[Any] | None) -> Array:
         shares = np.linalg.solve(triangle[:j, :j], triangle[:j, j])
         if not (others := [names[k] for k in np.flatnonzero(np.abs(shares) > 1e-6)]):
             raise ValueError(f"{names[j]!r} is constant, so it is collinear with the intercept.")
-        raise ValueError(f"{names[j]!r} is collinear with {some(others)}. Leave one of them out.")
+        raise ValueError(
+            f"{names[j]!r} is collinear with {first_few(others)}. Leave one of them out."
+        )
     return np.linalg.inv(triangle)

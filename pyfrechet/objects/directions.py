@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from ..numerics.arrays import Array, some
+from ..numerics.arrays import Array
+from ..numerics.checks import first_few
 from ..numerics.sphere_mean import norms
 from ..report.sphere_plots import plot_directions
 from ..spaces import sphere
@@ -140,7 +141,7 @@ class Directions(Sample):
         if same.names.equals(self.names) or not all(map(supplies_labels, (self.names, same.names))):
             return same
         if odd := set(self.names) ^ set(same.names):
-            raise ValueError(f"The coordinates' names differ: {some(sorted(odd, key=str))}.")
+            raise ValueError(f"The coordinates' names differ: {first_few(sorted(odd, key=str))}.")
         points = same.points[:, same.names.get_indexer(self.names)]
         return same._replace(same.index, points=points, names=self.names, labelled=same.labelled)
 

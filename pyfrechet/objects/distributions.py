@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from ..numerics.arrays import Array, check_choice
+from ..numerics.arrays import Array
+from ..numerics.checks import check_choice
 from ..numerics.smoothing import smoothed_density
 from ..report.plots import MAX_CURVES, plot_curves
 from ..spaces.fisher_rao import FisherRao
@@ -355,7 +356,7 @@ class Distributions(Sample):
             return None
         return Halves(*self.source.halves(self.levels, rng))
 
-    def contrasts(self) -> dict[str, Array]:
+    def features(self) -> dict[str, Array]:
         shown = {"mean": self.coord_weights}
         known = self.levels[self.resolved()]
         for level in _SHOWN_LEVELS[(known[0] <= _SHOWN_LEVELS) & (known[-1] >= _SHOWN_LEVELS)]:

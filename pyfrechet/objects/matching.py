@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from ..numerics.arrays import Array, some
+from ..numerics.arrays import Array
+from ..numerics.checks import first_few
 from ..report.summary import label_text
 from .tables import as_pandas, column, numbers_and_unit, plain_keys, refuse_units
 
@@ -41,7 +42,7 @@ def match_rows(sample: Sample, table: pd.DataFrame, what: str) -> Array:
     elif supplies_labels(table.index):
         keys = table.index
     else:
-        wanted = "" if None in names else f"a column {some(names)} or "
+        wanted = "" if None in names else f"a column {first_few(names)} or "
         raise ValueError(
             f"The objects have labels, but {what} has none to match them by. Give it {wanted}"
             "an index of the labels, or pass a plain array to match by position."
@@ -84,7 +85,7 @@ def _near_miss(absent: pd.Index, keys: pd.Index) -> str:
         if loose(label) in candidates:
             twin = candidates[loose(label)]
             return (
-                f"Keys in {some(x or 'the index' for x in absent.names)} differ only in type, "
+                f"Keys in {first_few(x or 'the index' for x in absent.names)} differ only in type, "
                 f"case or spaces: {label!r} and {twin!r}."
             )
     return ""

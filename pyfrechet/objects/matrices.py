@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ..numerics import ragged
-from ..numerics.arrays import Array, check_choice, row_blocks
+from ..numerics.arrays import Array, row_blocks
+from ..numerics.checks import check_choice
 from ..numerics.symmetric import diagonals, group_covariances, is_definite, unit_diagonal
 from ..spaces.correlation import CorrelationMetric
 from ..spaces.covariance import CholeskyMetric, PowerMetric
@@ -25,14 +26,7 @@ from .square import (
     refuse_cells,
     symmetrized,
 )
-from .tables import (
-    as_frame,
-    as_pandas,
-    numeric_array,
-    numeric_column,
-    refuse_units,
-    unit_index,
-)
+from .tables import as_frame, as_pandas, numeric_array, numeric_column, refuse_units, unit_index
 from .vectors import read_vectors
 
 _ALPHAS = {"frobenius": 1.0, "power": None, "log_euclidean": 0.0}
@@ -149,9 +143,9 @@ class _Semidefinite(SquareMatrices):
         }
         return pd.DataFrame(table, self.index)
 
-    def contrasts(self) -> dict[str, Array]:
+    def features(self) -> dict[str, Array]:
         form = "" if self.space.metric == "Frobenius" else f" ({self.space.metric})"
-        shown = super().contrasts().items()
+        shown = super().features().items()
         varying = [(label, x) for label, x in shown if np.ptp(self.coords @ x)]
         return {label + form: x for label, x in varying or shown}
 

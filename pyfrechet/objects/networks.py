@@ -8,7 +8,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ..numerics.arrays import Array, check_choice
+from ..numerics.arrays import Array
+from ..numerics.checks import check_choice
 from ..numerics.symmetric import diagonals
 from ..spaces.network import AdjacencyMetric, LaplacianMetric, laplacians
 from .square import (
@@ -169,9 +170,9 @@ class Networks(SquareMatrices):
         """A tidy table with the unit, ``row``, ``col`` and the edge's weight in ``value``."""
         return super(Networks, self.like(self.adjacency(), self.index)).to_frame()
 
-    def contrasts(self) -> dict[str, Array]:
+    def features(self) -> dict[str, Array]:
         total = 1.0 * np.not_equal(*self.space.entries)
-        return {"total weight": total} | dict(list(super().contrasts().items())[:3])
+        return {"total weight": total} | dict(list(super().features().items())[:3])
 
     def _drawn(self) -> Array:
         return self.adjacency()

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..numerics.arrays import Array, some
+from ..numerics.arrays import Array
+from ..numerics.checks import first_few
 from .matching import per_unit
 from .sample import Sample
 from .tables import numbers_and_unit, plain_keys, refuse_units
@@ -30,7 +31,7 @@ def read_panel(objects: Sample, unit: Any, time: Any) -> tuple[Array, pd.Index, 
     index, keys = objects.index, []
     for level, (what, given) in enumerate({"unit": unit, "time": time}.items()):
         if isinstance(given, str) and given not in index.names:
-            raise ValueError(f"The index has no level {given!r}; it has {some(index.names)}.")
+            raise ValueError(f"The index has no level {given!r}; it has {first_few(index.names)}.")
         if given is None and index.nlevels != 2:
             raise ValueError(f"Pass {what}=, or index the objects by unit and time.")
         if given is None and isinstance(other := (time, unit)[level], str):

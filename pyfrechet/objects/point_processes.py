@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ..numerics import ragged
-from ..numerics.arrays import Array, check_choice
+from ..numerics.arrays import Array
+from ..numerics.checks import check_choice
 from ..report.plots import MAX_CURVES, plot_curves
 from ..spaces.point_process import CountAndTiming
 from .distributions import Distributions
@@ -17,13 +18,7 @@ from .listed_units import listed_units
 from .readers import Reading, Rows, ragged_rows, read_levels
 from .sample import Halves, Sample, Unbiased
 from .sources import Draws, QuantileGrid
-from .tables import (
-    as_frame,
-    column,
-    numbers_and_unit,
-    numeric_array,
-    refuse_units,
-)
+from .tables import as_frame, column, numbers_and_unit, numeric_array, refuse_units
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -217,7 +212,7 @@ class PointProcesses(Sample):
         note = "Few events pull a unit's times towards the rest, which weakens effects on them."
         return Unbiased(self.coords, note)
 
-    def contrasts(self) -> dict[str, Array]:
+    def features(self) -> dict[str, Array]:
         count = 1.0 * (np.arange(self.shape[1]) == 0)
         return {"count": count, "mean time": np.append(0, self.space.timing.coord_weights)}
 

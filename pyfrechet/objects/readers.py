@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ..numerics import ragged
-from ..numerics.arrays import Array, check_choice, check_count, some
+from ..numerics.arrays import Array
+from ..numerics.checks import check_choice, check_count, first_few
 from ..numerics.order_statistics import PLOTTING_POSITIONS
 from ..numerics.quadrature import midpoints, trapezoid_weights
 from .matching import supplies_labels
@@ -148,7 +149,7 @@ def read_samples(
     if weights is not None:
         if isinstance(samples, Mapping) and isinstance(weights, Mapping):
             if odd := samples.keys() ^ weights.keys():
-                raise ValueError(f"samples and weights have different keys: {some(odd)}.")
+                raise ValueError(f"samples and weights have different keys: {first_few(odd)}.")
             weights = [weights[key] for key in samples]
         mass, mass_index = ragged_rows(weights, "weights", None)
         if len(mass_index) != len(index):

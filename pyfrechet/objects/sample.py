@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from ..numerics.arrays import Array, frozen, some
+from ..numerics.arrays import Array, frozen, row_blocks
+from ..numerics.checks import first_few
+from ..numerics.errors import NoCoordinatesError
 from ..report.frames import stacked_index
 from ..report.plots import label_axes, panels, plot_curves
 from ..report.summary import label_text
@@ -125,8 +127,16 @@ class Sample:
         """Select units by label, as in pandas. The result is always a sample."""
         return _ByLabel(self)
 
+    def squared_distances(self, points: Array) -> Array:
+        """From each unit to its own row of ``points``, or to one point for all."""
+        own, points = self.points, np.broadcast_to(points, self.shape)
+        blocks = row_blocks(len(own), own[0].size)
+        return (
+            np.concatenate([self.space.distance(own[rows], points[rows]) for rows in blocks]) ** 2
+        )
+
     def __repr__(self) -> str:
-        units = f"; units {some(map(label_text, self.index), 3)}" if self.labelled else ""
+        units = f"; units {first_few(map(label_text, self.index), 3)}" if self.labelled else ""
         name = "" if self.name is None else f" of {self.name}"
         return f"<{len(self)} {self.noun}{name}, {self.space.metric} metric{units}>"
 
@@ -137,8 +147,8 @@ class Sample:
 
     # Coordinates: flat spaces only.
 
-    def not_flat(self) -> ValueError:
-        return ValueError(
+    def not_flat(self) -> NoCoordinatesError:
+        return NoCoordinatesError(
             f"The {self.space.metric} metric has no flat coordinates, so coefficients, standard "
             "errors and bands do not exist in it. Predictions and permutation tests do."
         )
@@ -190,7 +200,7 @@ class Sample:
         """A random split of each unit's draws, if there are draws."""
         return None
 
-    def contrasts(self) -> dict[str, Array]:
+    def features(self) -> dict[str, Array]:
         """The few weighted sums of coordinates that a summary shows."""
         spread = self.coords.var(axis=0) * self.coord_weights
         shown = np.sort(np.argsort(-spread, kind="stable")[:4])

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from ..numerics.arrays import Array, check_choice, row_blocks, some
+from ..numerics.arrays import Array, row_blocks
+from ..numerics.checks import check_choice, first_few
 from ..report.frames import stacked_index
 from ..report.matrix_plots import plot_entries, plot_graphs, plot_heat_maps
 from ..report.plots import panels
@@ -56,7 +57,7 @@ def read_matrices(matrices: Any, index: Any, names: Any) -> tuple[Array, pd.Inde
     index, size = unit_index(index, len(stack)), stack.shape[1]
     names = pd.RangeIndex(size) if names is None else pd.Index(names, tupleize_cols=False)
     if len(names) != size or names.has_duplicates:
-        raise ValueError(f"The matrices need {size} distinct names, not {some(names, 12)}.")
+        raise ValueError(f"The matrices need {size} distinct names, not {first_few(names, 12)}.")
     finite = np.asarray(np.isfinite(stack).all(axis=(1, 2)))
     refuse_units(~finite, index, "Matrices have missing or infinite entries")
     return stack, index, names.rename(None)
@@ -71,7 +72,7 @@ def _aligned(parts: list[Any], index: pd.Index, names: Any) -> tuple[list[Array]
             part = part if supplies_labels(part.index) else part.set_axis(part.columns[: len(part)])
             if odd := set(order) ^ set(part.index) or set(order) ^ set(part.columns):
                 unit = label_text(index[i])
-                raise ValueError(f"Row and column names differ in unit {unit}: {some(odd)}.")
+                raise ValueError(f"Row and column names differ in unit {unit}: {first_few(odd)}.")
             part = part.loc[order, order]
         dense = part.toarray() if hasattr(part, "toarray") else part
         arrays.append(numeric_array(dense, "matrices"))
@@ -108,7 +109,7 @@ def read_entries(
     names = found if names is None else pd.Index(names)
     if names.has_duplicates or len(extra := found.difference(names)):
         culprits = names[names.duplicated()] if names.has_duplicates else extra
-        raise ValueError(f"The names given must list each of these once: {some(culprits)}.")
+        raise ValueError(f"The names given must list each of these once: {first_few(culprits)}.")
     named = (units >= 0) & (rows >= 0) & (columns >= 0)
     rows, columns = names.get_indexer(row_names)[rows], names.get_indexer(column_names)[columns]
     if not named.any():
@@ -149,7 +150,7 @@ class SquareMatrices(Sample):
             return same
         if (order := same.names.get_indexer(self.names)).min() < 0:
             odd = set(self.names) ^ set(same.names)
-            raise ValueError(f"The matrices' row names differ: {some(sorted(odd, key=str))}.")
+            raise ValueError(f"The matrices' row names differ: {first_few(sorted(odd, key=str))}.")
         reordered = same.like(same.points[:, order][:, :, order], same.index)
         return reordered._assign(same.index, names=self.names, labelled=same.labelled)
 

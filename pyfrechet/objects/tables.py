@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..numerics.arrays import Array, some
+from ..numerics.arrays import Array
+from ..numerics.checks import first_few
 from ..report.summary import label_text
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
@@ -38,7 +39,7 @@ def column(table: pd.DataFrame, name: Hashable) -> pd.Series:
         return found
     if name is not None and name in table.index.names:
         return pd.Series(table.index.get_level_values(name), table.index)
-    raise ValueError(f"The table has no column {name!r}; it has {some(table.columns, 12)}.")
+    raise ValueError(f"The table has no column {name!r}; it has {first_few(table.columns, 12)}.")
 
 
 def numbers_and_unit(values: pd.Series, what: str) -> tuple[Array, str | None]:
@@ -62,7 +63,7 @@ def numbers_and_unit(values: pd.Series, what: str) -> tuple[Array, str | None]:
     unreadable = present[pd.to_numeric(present.astype(str), errors="coerce").isna()]
     examples = (unreadable if len(unreadable) else present).astype(str).unique()
     raise ValueError(
-        f"{what} holds text where numbers are needed, such as {some(examples, 3)}. Convert it "
+        f"{what} holds text where numbers are needed, such as {first_few(examples, 3)}. Convert it "
         "first, for instance with decimal=',' in read_csv or with pandas.to_numeric."
     )
 
@@ -75,7 +76,7 @@ def numeric_column(table: pd.DataFrame, name: Hashable) -> Array:
     """A column's numbers, with NaN for missing. Infinite values are refused."""
     values, _ = numbers_and_unit(column(table, name), f"Column {name!r}")
     if (infinite := np.isinf(values)).any():
-        rows = some(map(label_text, table.index[infinite]))
+        rows = first_few(map(label_text, table.index[infinite]))
         raise ValueError(f"Column {name!r} has infinite values, in rows {rows}.")
     return values
 
@@ -119,7 +120,7 @@ def unit_index(index: Any, n: int, data: Any = None) -> pd.Index:
 def refuse_units(bad: Array, index: pd.Index, problem: str, advice: str = "") -> None:
     """Raise an error that names the units where ``bad`` holds, if there are any."""
     if bad.any():
-        units = some(x if isinstance(x, int) else label_text(x) for x in index[bad].tolist())
+        units = first_few(x if isinstance(x, int) else label_text(x) for x in index[bad].tolist())
         raise ValueError(f"{problem}: unit{'s' * int(bad.sum() > 1)} {units}. {advice}".rstrip())
 
 
@@ -148,7 +149,7 @@ def unit_codes(table: pd.DataFrame, unit: Any, used: Array) -> tuple[Array, pd.I
 def _factorize(keys: pd.Series, used: Array) -> tuple[Array, pd.Index]:
     codes, labels = pd.factorize(keys, sort=True)
     if len(codes) and codes.min() < 0 and (orphans := (codes < 0) & used).any():
-        rows = some(map(label_text, keys.index[orphans]))
+        rows = first_few(map(label_text, keys.index[orphans]))
         raise ValueError(f"Column {keys.name!r} is missing in rows that hold data: {rows}.")
     labels = plain_keys(labels).rename(keys.name)
     if labels.dtype.kind == "O":
@@ -172,5 +173,5 @@ def refuse_near_duplicates(labels: pd.Index, what: str) -> None:
     if (twins := labels.astype(str).str.normalize("NFC").str.strip().duplicated(keep=False)).any():
         raise ValueError(
             f"{what} has values that differ only in type or in spaces, or in how an accent is "
-            f"encoded: {some(labels[twins])}."
+            f"encoded: {first_few(labels[twins])}."
         )

@@ -8,7 +8,8 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 import pandas as pd
 
-from ..numerics.arrays import Array, check_count, some
+from ..numerics.arrays import Array
+from ..numerics.checks import check_count, first_few
 from ..objects.tables import as_pandas, numeric_array
 from .bridge import from_r
 
@@ -35,7 +36,7 @@ def read_options(optns: Any, defaults: Options) -> Options:
         raise TypeError(f"optns must be a dict, not {type(optns).__name__}.")
     given = {str(name).replace("_", "."): value for name, value in optns.items()}
     if unknown := [name for name, key in zip(optns, given) if key not in defaults]:
-        raise ValueError(f"Unknown option {some(unknown)}; there are {', '.join(defaults)}.")
+        raise ValueError(f"Unknown option {first_few(unknown)}; there are {', '.join(defaults)}.")
     for name, value in given.items():
         if isinstance(defaults[name], bool) and value is not None:
             flag(value, name)
@@ -54,7 +55,7 @@ def numbers(values: Any, name: str) -> Array:
         raise TypeError(f"{name} is required.")
     array = np.atleast_1d(numeric_array(values, name))
     if not np.isfinite(array).all():
-        where = some(np.unique(np.nonzero(~np.isfinite(array))[0]).tolist())
+        where = first_few(np.unique(np.nonzero(~np.isfinite(array))[0]).tolist())
         raise ValueError(f"{name} has missing or infinite values, at {where} (counting from 0).")
     return array
 
@@ -115,7 +116,7 @@ def matrix_stack(matrices: Any, name: str) -> Array:
     found = [x.toarray() if hasattr(x, "toarray") else x for x in elements(matrices, name)]
     found = [np.atleast_2d(numeric_array(x, name)) for x in found]
     if len(shapes := {x.shape for x in found}) > 1 or found[0].shape != (len(found[0]),) * 2:
-        raise ValueError(f"{name} must hold square matrices of one size, not {some(shapes)}.")
+        raise ValueError(f"{name} must hold square matrices of one size, not {first_few(shapes)}.")
     return numbers(np.array(found), name)
 
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..models.anova import AnovaResults
-from ..models.change_point import ChangePointResults
-from ..models.global_regression.results import GlobalFrechetResults
-from ..models.local_regression.results import LocalFrechetResults
+from ..models.regression.global_.results import GlobalFrechetResults
+from ..models.regression.local.results import LocalFrechetResults
+from ..models.testing.anova import AnovaResults
+from ..models.testing.change_point import ChangePointResults
 from ..numerics.arrays import Array
 from ..numerics.kernels import KERNELS
 from ..objects.sample import Sample

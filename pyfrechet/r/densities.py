@@ -6,17 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..numerics.arrays import Array, check_choice
-from ..numerics.binned_density import (
+from ..numerics.arrays import Array
+from ..numerics.checks import check_choice
+from ..objects.distributions import Distributions
+from ..objects.readers import read_densities, read_grid, read_levels
+from ..objects.tables import numeric_array
+from ._compat.binned_density import (
     Smoothed,
     Smoother,
     floored_density,
     floored_quantiles,
     spline_quantiles,
 )
-from ..objects.distributions import Distributions
-from ..objects.readers import read_densities, read_grid, read_levels
-from ..objects.tables import numeric_array
 from .arguments import Options, count, elements, export, number, read_options, units, vector
 from .results import Result
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ..models.descriptive import frechet_mean, frechet_variance
+from ..models.explore.descriptive import frechet_mean, frechet_variance
 from ..numerics.arrays import Array
-from ..numerics.binned_density import Smoother
 from ..objects.readers import read_support
 from ..objects.sample import Objects
 from ..spaces.wasserstein import Wasserstein
+from ._compat.binned_density import Smoother
 from .arguments import Options, export, number, read_options, read_weights
 from .densities import DENSITY_OPTIONS, Given, densities_of, read_distributions, read_smoother
 from .regression import fit_global, fit_local, predicted, read_predictors

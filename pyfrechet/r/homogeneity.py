@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..models.anova import anova
-from ..models.change_point import change_point
-from ..models.homogeneity import HomogeneityTest
+from ..models.testing.anova import anova
+from ..models.testing.change_point import change_point
+from ..models.testing.homogeneity import HomogeneityTest
 from ..numerics.arrays import Seed
 from ..objects.sample import Sample
 from .arguments import Options, count, export, number, read_options

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..inference.errors import UndefinedError
-from ..models.descriptive import frechet_mean, frechet_variance
-from ..numerics.arrays import Array, check_choice, some
+from ..models.explore.descriptive import frechet_mean, frechet_variance
+from ..numerics.arrays import Array
+from ..numerics.checks import check_choice, first_few
+from ..numerics.errors import UndefinedError
 from ..numerics.symmetric import diagonals, unit_diagonal
 from ..objects.matrices import Covariances
 from ..objects.sample import Objects, Sample
@@ -139,7 +140,7 @@ def symmetric(matrices: Array, name: str) -> Array:
         raise ValueError(f"{name} must be time by m by m, not of shape {matrices.shape}.")
     gaps = np.abs(matrices - matrices.mT).max(axis=(1, 2))
     if (skew := gaps > 1e-8 * np.abs(matrices).max(axis=(1, 2))).any():
-        raise ValueError(f"{name} is not symmetric, at {some(np.flatnonzero(skew).tolist())}.")
+        raise ValueError(f"{name} is not symmetric, at {first_few(np.flatnonzero(skew).tolist())}.")
     return (matrices + matrices.mT) / 2
 
 
@@ -176,7 +177,7 @@ def _responses(y: Any, M: Any, optns: Options, fit_mean: Any, x: Array) -> Sampl
 def _cov_reg(fits: Array, sample: Sample, optns: Options, **fields: Any) -> Result:
     if optns.get("corrOut"):
         if (flat := (diagonals(fits) <= 0).any(axis=1)).any():
-            rows = some(np.flatnonzero(flat).tolist())
+            rows = first_few(np.flatnonzero(flat).tolist())
             raise UndefinedError(f"A fitted variance is 0, and has no correlation, at xout {rows}.")
         fits = unit_diagonal(fits)
     return Result("covReg", sample.notes, **fields, Mout=list(fits), optns=optns)
@@ -191,7 +192,7 @@ def _correlations(M: Any, optns: Options) -> Objects:
     if (odd := odd | (np.abs(matrices) > 1 + 1e-6).any(axis=(1, 2))).any():
         raise ValueError(
             "A correlation matrix has ones on its diagonal and entries in [-1, 1], unlike M at "
-            f"{some(np.flatnonzero(odd).tolist())}."
+            f"{first_few(np.flatnonzero(odd).tolist())}."
         )
     return Objects(matrices, CorrelationMetric(matrices.shape[1], alpha))
 

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..numerics.arrays import Array, check_choice
-from ..report.correlograms import METHODS, ORDERS, correlogram
+from ..numerics.arrays import Array
+from ..numerics.checks import check_choice
 from ..report.plots import label_axes, panels, plain
 from ..report.summary import cell_text
+from ._compat.correlograms import METHODS, ORDERS, correlogram
 from .arguments import count, export, number, read_options, vector
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ import numpy as np
 from ..numerics.arrays import Array
 from ..objects.distributions import Distributions
 from ..objects.sample import Objects
-from ..spaces.event_shapes import EventShapes
+from ._compat.event_shapes import EventShapes
 from .arguments import Options, count, export, number, numbers, read_options, units, vector
 from .densities import read_smoother
 from .regression import fit_global, fit_local, predicted, read_predictors

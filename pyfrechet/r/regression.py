@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..models.global_regression.model import GlobalFrechet
-from ..models.local_regression.model import LocalFrechet
+from ..models.regression.global_.model import GlobalFrechet
+from ..models.regression.local.model import LocalFrechet
 from ..numerics.arrays import Array
 from ..objects.sample import Sample
 from ..objects.tables import as_pandas

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..numerics.arrays import Array, some
-from ..numerics.polar import arccos_derivatives, cartesian, polar_frame
+from ..numerics.arrays import Array
+from ..numerics.checks import first_few
 from ..objects.sample import Objects
 from ..spaces import sphere
+from ._compat.polar import arccos_derivatives, cartesian, polar_frame
 from .arguments import export, numbers, read_options, vector
 from .regression import fit_global, fit_local, predicted, read_predictors
 from .results import Result
@@ -111,7 +112,7 @@ def _directions(yin: Any) -> Objects:
     norms = np.linalg.norm(rows, axis=1, keepdims=True)
     if not norms.all():
         raise ValueError(
-            f"yin has no direction in rows {some(np.flatnonzero(norms == 0).tolist())}."
+            f"yin has no direction in rows {first_few(np.flatnonzero(norms == 0).tolist())}."
         )
     if np.abs(norms - 1).max() > _UNIT:
         warnings.warn("The rows of yin were scaled to norm 1.", stacklevel=4)

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ..inference.errors import UndefinedError
-from ..models.time_varying.covariance import covariance_from_distances
-from ..models.time_varying.integral import frechet_integral
-from ..models.time_varying.variance import variance_trajectories
+from ..models.time.covariance import covariance_from_distances
+from ..models.time.integral import frechet_integral
+from ..models.time.variance import variance_trajectories
 from ..numerics.arrays import Array
+from ..numerics.errors import UndefinedError
 from ..numerics.functional_pca import eigenfunctions, noise_variance, smooth_surface
 from ..numerics.quadrature import trapezoid_weights
 from ..objects.readers import read_grid, read_levels

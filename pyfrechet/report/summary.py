@@ -8,9 +8,13 @@ import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import zip_longest
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
+
+from ..numerics.errors import UndefinedError
+
+Value = TypeVar("Value")
 
 _MIN_WIDTH = 78
 _STYLE = """<style>
@@ -135,6 +139,15 @@ class Summary:
 
     __str__ = __repr__ = as_text
     _repr_html_ = as_html
+
+
+def or_undefined(notes: list[str], compute: Callable[[], Value]) -> Value | str:
+    """The value; or a word in its place, with the reason added to ``notes``."""
+    try:
+        return compute()
+    except UndefinedError as reason:
+        notes.append(str(reason))
+        return "undefined"
 
 
 class Summarized:

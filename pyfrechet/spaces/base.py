@@ -13,11 +13,11 @@ from ..numerics.distances import all_distances, paired_squared_distances
 MAX_PAIRS = 20_000**2
 
 
-class Space(ABC):
-    """A metric space with weighted means.
+class Metric(ABC):
+    """A way to measure distances, and no more.
 
-    Subclass it with ``distance`` and ``mean``, and wrap points in :class:`Objects`. In
-    every array of points the first axis runs over objects and the rest is one point.
+    Subclass it with ``distance``, and wrap points in :class:`Objects`. In every array of
+    points the first axis runs over objects and the rest is one point.
     """
 
     flat: ClassVar[bool] = False
@@ -30,13 +30,6 @@ class Space(ABC):
     @abstractmethod
     def distance(self, a: Array, b: Array) -> Array:
         """The n distances between matching points of two arrays of n points."""
-
-    @abstractmethod
-    def mean(self, points: Array, weights: Array) -> Array:
-        """The k minimisers of the weighted sum of squared distances to n points.
-
-        ``weights`` is k by n. Each row sums to 1, and may hold negative numbers.
-        """
 
     def pairwise(self, a: Array, b: Array | None = None) -> Array:
         """The distance from each point of ``a`` to each point of ``b``, or of ``a``."""
@@ -56,6 +49,17 @@ class Space(ABC):
             if len(rest := other[first:]):
                 out[i, first:] = self.distance(np.broadcast_to(a[i], rest.shape), rest)
         return out + out.T if b is None else out
+
+
+class Space(Metric):
+    """A metric space with weighted means. Subclass it with ``distance`` and ``mean``."""
+
+    @abstractmethod
+    def mean(self, points: Array, weights: Array) -> Array:
+        """The k minimisers of the weighted sum of squared distances to n points.
+
+        ``weights`` is k by n. Each row sums to 1, and may hold negative numbers.
+        """
 
     def factored_mean(self, points: Array, left: Array, right: Array) -> Array:
         """``mean(points, left @ right)`` without holding the product whole."""

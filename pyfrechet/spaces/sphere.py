@@ -6,12 +6,9 @@ import numpy as np
 
 from ..numerics.arrays import Array, row_blocks
 from ..numerics.distances import all_distances
+from ..numerics.errors import NonUniqueMeanWarning
 from ..numerics.sphere_mean import norms, sphere_means
 from .base import Space
-
-
-class NonUniqueMeanWarning(UserWarning):
-    """Several directions minimise the objective equally, and one of them was returned."""
 
 
 def _dot(a: Array, b: Array) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pyfrechet import r
-from pyfrechet.numerics.slopes import bounded_steps
+from pyfrechet.r._compat.slopes import bounded_steps
 
 from ..harness import Case
 from .data import (

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import interpolate, optimize
 
-from pyfrechet.numerics.binned_density import Smoother, spline_quantiles
 from pyfrechet.numerics.kernels import KERNELS
-from pyfrechet.numerics.polar import polar_frame
-from pyfrechet.numerics.slopes import bounded_steps
+from pyfrechet.r._compat.binned_density import Smoother, spline_quantiles
+from pyfrechet.r._compat.polar import polar_frame
+from pyfrechet.r._compat.slopes import bounded_steps
 
 seeded = settings(derandomize=True, deadline=None, max_examples=30)
 generators = st.integers(0, 10**6).map(np.random.default_rng)

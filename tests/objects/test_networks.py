@@ -24,7 +24,7 @@ def test_either_form_gives_either_metric():
         assert list(graphs.describe().iloc[0]) == [2, 2 / 3, 3, 3]
         assert list(graphs.degrees().iloc[0]) == [2, 3, 1]
         assert_allclose(graphs.to_frame()["value"][:9], PATH.ravel())
-        assert graphs.coords[0] @ graphs.contrasts()["total weight"] == 3
+        assert graphs.coords[0] @ graphs.features()["total weight"] == 3
 
 
 def test_edge_lists():

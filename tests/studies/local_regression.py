@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 import pyfrechet as pf
-from pyfrechet.inference.errors import UndefinedError
+from pyfrechet.numerics.errors import UndefinedError
 from pyfrechet.numerics.quadrature import midpoints
 from pyfrechet.spaces import sphere
 

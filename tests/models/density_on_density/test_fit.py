@@ -8,8 +8,8 @@ from scipy import integrate, optimize, stats
 from scipy.interpolate import BSpline
 
 import pyfrechet as pf
-from pyfrechet.models.density_on_density import solver
-from pyfrechet.models.density_on_density.basis import Basis
+from pyfrechet.models.on_objects.density_on_density import solver
+from pyfrechet.models.on_objects.density_on_density.basis import Basis
 from tests.studies.density_on_density_designs import INPUTS, Pairs
 
 D = pf.Distributions

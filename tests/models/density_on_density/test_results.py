@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import pyfrechet as pf
-from pyfrechet.models.density_on_density import uncertainty
+from pyfrechet.models.on_objects.density_on_density import uncertainty
 from tests.studies.density_on_density_designs import INPUTS, Pairs, quadratic
 from tests.studies.density_on_density_inference import coverage, rejections
 

@@ -6,7 +6,7 @@ from joblib import parallel_config
 from numpy.testing import assert_allclose
 
 import pyfrechet as pf
-from pyfrechet.models.local_regression import bandwidth
+from pyfrechet.models.regression.local import bandwidth
 from tests.spaces.examples import example, seeded
 from tests.studies.harness import repeat
 from tests.studies.local_regression import DESIGNS, FIXED, SIGNALS, bandwidth_run, normals

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import pyfrechet as pf
-from pyfrechet.models.local_regression import smoother
+from pyfrechet.models.regression.local import smoother
 from pyfrechet.numerics.kernels import KERNELS
 from pyfrechet.spaces.euclidean import Euclidean
 from tests.spaces.examples import example, seeded

@@ -9,7 +9,7 @@ from scipy.spatial import Delaunay
 from scipy.spatial.distance import pdist
 
 import pyfrechet as pf
-from pyfrechet.models.manifold.mode_bands import _resampled_modes
+from pyfrechet.models.embedding.mode_bands import _resampled_modes
 
 from .families import location_scale, normal_draws, parameters
 

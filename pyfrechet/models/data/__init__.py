@@ -1,0 +1,1 @@
+"""Binding responses, covariates, weights and dependence to the same units."""

@@ -1,0 +1,1 @@
+"""Fréchet manifold learning (Gajardo and Müller)."""

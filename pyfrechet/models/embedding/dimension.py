@@ -1,0 +1,211 @@
+"""Rules that choose the number of components."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from ...numerics.arrays import Array
+from ...numerics.checks import check_fraction
+from ...numerics.eigen import leading_eigenpairs
+from ...objects.sample import Halves
+from .scaling import N_LEADING, ROUNDING, FlatScaling, GraphScaling, Scaling
+
+# A smaller share of the variance is a slight bend of the family, not a parameter of it.
+MIN_SHARE = 0.0025
+_MIN_GRAPH_SHARE = 0.01
+# The share of a component's variance that earlier ones must leave unexplained.
+_MIN_NOVELTY = 0.5
+HANDFUL = 5
+# An eigenvalue this many times the next stands above a cliff in the scree plot.
+_CLIFF = 10
+_ALPHA = 0.01
+_N_FOLDS = 5
+_MAX_SPLITS = 6
+_MAX_SPLIT_UNITS = 5000
+
+
+class Dimension(NamedTuple):
+    size: int
+    rule: str
+
+
+def given(scaling: Scaling, count: int | str) -> Dimension:
+    """A number, or "positive" for as many as there are positive eigenvalues."""
+    if isinstance(count, str):
+        if count != "positive":
+            raise ValueError(f'n_components must be a number, "positive" or None, not {count!r}.')
+        scaling.extend(len(scaling.sample))
+        return Dimension(len(scaling.values), "all positive eigenvalues")
+    if count > len(scaling.values):
+        raise ValueError(
+            f"n_components is {count}, but these {scaling.sample.noun} span only "
+            f"{len(scaling.values)}: the other eigenvalues are not positive beyond rounding."
+        )
+    return Dimension(int(count), "as given")
+
+
+def by_fve(scaling: Scaling, fve: float) -> Dimension:
+    check_fraction("fve", fve)
+    for count in (N_LEADING, len(scaling.sample)):
+        if scaling.values.sum() < fve * scaling.total:
+            scaling.extend(count)
+    count = _first_past(scaling.values / scaling.total, fve)
+    return Dimension(count, f"the fewest that explain {100 * fve:g}% of the variance")
+
+
+def by_threshold(scaling: Scaling, threshold: float, rho: float) -> Dimension:
+    """Corollary 3: the eigenvalues over n that reach threshold * N ** -rho."""
+    sample = scaling.sample
+    if not (threshold > 0 and 0 < rho < 0.5):
+        raise ValueError(f"Need threshold > 0 and 0 < rho < 0.5, not {threshold} and {rho}.")
+    if sample.n_draws is None:
+        raise ValueError(f"threshold= needs numbers of draws, and these {sample.noun} have none.")
+    cut = threshold * float(sample.n_draws.min()) ** -rho
+    if scaling.values[-1] >= cut * len(sample):
+        scaling.extend(len(sample))
+    if not (count := np.count_nonzero(scaling.values >= cut * len(sample))):
+        raise ValueError(
+            f"No component's variance reaches {cut:.4g}; the largest is "
+            f"{scaling.values[0] / len(sample):.4g}. threshold is in the data's units, squared."
+        )
+    return Dimension(int(count), f"those whose variance reaches {cut:.4g}")
+
+
+def by_default(scaling: Scaling, seed: int) -> Dimension:
+    """The split-sample rule where there are draws, and otherwise the scree rule."""
+    if isinstance(scaling, GraphScaling):
+        return _along_graph(scaling, seed)
+    if isinstance(scaling, FlatScaling) and (agreed := _by_halves(scaling, seed)):
+        scaling.extend(agreed.size)
+        return Dimension(min(agreed.size, len(scaling.values)), agreed.rule)
+    if scaling.values[-1] >= MIN_SHARE * scaling.total:
+        scaling.extend(2 * HANDFUL + 1)
+    sample, shares = scaling.sample, scaling.values / scaling.total
+    # Few units or few coordinates leave zero eigenvalues that say nothing about the family.
+    width = int(np.prod(sample.shape[1:])) if sample.space.flat else len(sample)
+    ends = scaling.complete and len(shares) < min(len(sample) - 1, width)
+    clear = shares[-1] > 1e4 * ROUNDING and abs(shares.sum() - 1) < 100 * ROUNDING
+    if ends and clear and len(shares) <= HANDFUL:
+        return Dimension(len(shares), "the exact rank, as all other eigenvalues are zero")
+    following = 0.0 if ends else shares[-1]
+    if shares.sum() > 1 + MIN_SHARE:
+        # Past the total, positive eigenvalues only make up for negative ones.
+        count = _first_past(shares, 1 - MIN_SHARE)
+        shares, following = shares[:count], np.append(shares, following)[count]
+    return _by_scree(shares, following)
+
+
+def _first_past(shares: Array, fraction: float) -> int:
+    return min(len(shares), 1 + int(np.count_nonzero(shares.cumsum() < fraction - ROUNDING)))
+
+
+def _by_scree(shares: Array, following: float) -> Dimension:
+    """From falling shares of the variance, and the share that follows the last."""
+    count = max(1, int(np.cumprod(shares >= MIN_SHARE).sum()))
+    if count <= HANDFUL:
+        return Dimension(count, f"those with at least {MIN_SHARE:.2%} of the variance")
+    enough = _first_past(shares, 0.95) if shares.sum() >= 0.95 else len(shares) + 1
+    cliffs = shares >= _CLIFF * np.append(shares[1:], following)
+    for last in range(enough, min(count, 2 * HANDFUL) + 1):
+        if cliffs[last - 1]:
+            return Dimension(last, "those above a tenfold drop in the eigenvalues")
+    if enough <= HANDFUL:
+        return Dimension(enough, "the fewest that explain 95% of the variance")
+    return Dimension(HANDFUL, "the default's limit, as the eigenvalues fall off slowly")
+
+
+def _along_graph(scaling: GraphScaling, seed: int) -> Dimension:
+    """Paths zigzag, which adds small components and ones that only bend the earlier ones."""
+    from scipy.spatial import KDTree
+
+    sample, shares = scaling.sample, scaling.values[:HANDFUL] / scaling.total
+    floor = max(_MIN_GRAPH_SHARE, -scaling.negative_values.min(initial=0))
+    scores, count = scaling.scores(len(shares)), 1
+    while count < len(shares) and shares[count] > floor:
+        known, new = scores[:, :count], scores[:, count]
+        neighbours = KDTree(known).query(known, 2)[1][:, 1]
+        if np.mean((new - new[neighbours]) ** 2) / 2 < _MIN_NOVELTY * new.var():
+            break
+        count += 1
+    if sample.space.flat and count > 1:
+        flat = by_default(FlatScaling(sample, HANDFUL + 1), seed)
+        if flat.size < count:
+            return flat
+    rule = f"those with over {floor:.1%} of the variance that are no function of earlier ones"
+    return Dimension(count, rule)
+
+
+def noise_floor(scaling: Scaling, seed: int) -> Array | None:
+    """The part of each eigenvalue that comes from having only so many draws."""
+    if not isinstance(scaling, FlatScaling) or scaling.sample.n_draws is None:
+        return None
+    sample = scaling.sample[scaling.spread_units(_MAX_SPLIT_UNITS)]
+    if (halves := sample.halves(np.random.default_rng(seed))) is None:
+        return None
+    axes = scaling.loadings * scaling.weights[:, None]
+    first, second = (half @ axes for half in halves)
+    disputed = (first - second).var(axis=0) / 4
+    # In a long tail that is too little, as the halves' extremes vary less than the whole's.
+    agreed = np.maximum((first + second).var(axis=0) / 4 - disputed, 0)
+    unexplained = (sample.coords @ axes).var(axis=0) - agreed
+    return np.asarray(len(scaling.sample) * np.maximum(disputed, unexplained))
+
+
+def _by_halves(scaling: FlatScaling, seed: int) -> Dimension | None:
+    """The components that two random halves of each unit's draws agree on.
+
+    The halves' errors are independent, so the mean product of their scores estimates a
+    component's variance free of sampling noise.
+    """
+    if scaling.sample.n_draws is None or len(scaling.sample) < _N_FOLDS:
+        return None
+    sample = scaling.sample[scaling.spread_units(_MAX_SPLIT_UNITS)]
+    generator, used = np.random.default_rng(seed), sample.resolved()
+    if (halves := sample.halves(generator)) is None:
+        return None
+    root = np.sqrt(scaling.weights[used])
+    axes = _held_out_axes(sample.coords[:, used] * root)
+    splits = [_held_out_scores(halves, used, root, axes)]
+    # Only a close call needs more splits, so that it rests on the data and not on the seed.
+    while len(splits) < _MAX_SPLITS and _agreed(splits, 0.3).size != _agreed(splits, 3e-5).size:
+        splits.append(_held_out_scores(sample.halves(generator) or halves, used, root, axes))
+    return _agreed(splits, _ALPHA)
+
+
+def _held_out_axes(coords: Array) -> list[Array]:
+    """For each fold, the principal axes of the units outside it."""
+    centred = coords - coords.mean(axis=0)
+    within = [centred[fold::_N_FOLDS].T @ centred[fold::_N_FOLDS] for fold in range(_N_FOLDS)]
+    count = min(2 * HANDFUL + 1, len(coords) // 2, coords.shape[1])
+    whole = np.sum(within, axis=0)
+    return [leading_eigenpairs(whole - part, count)[1] for part in within]
+
+
+def _held_out_scores(halves: Halves, used: Array, root: Array, axes: list[Array]) -> Array:
+    """Both halves' scores on the axes that their unit had no part in: 2 by n by k."""
+    both = np.stack([half[:, used] for half in halves])
+    both -= both.mean(axis=1, keepdims=True)
+    return np.hstack([both[:, k::_N_FOLDS] @ (x * root[:, None]) for k, x in enumerate(axes)])
+
+
+def _agreed(splits: list[Array], alpha: float) -> Dimension:
+    first, second = np.stack(splits, axis=1) / (np.abs(splits[0]).max() or 1)
+    products, noise = (first * second).mean(axis=0), ((first - second) ** 2).mean(axis=0) / 4
+    n, variance = len(products), products.mean(axis=0)
+    real = variance > -special.ndtri(alpha) * products.std(axis=0, ddof=1) / np.sqrt(n)
+    # A t statistic stays small where a few units make a component, however clear it is. So it
+    # also counts if it dwarfs the noise, by an F test with as many units as share the noise.
+    df = np.maximum(noise.sum(axis=0) ** 2 / np.maximum((noise**2).sum(axis=0), 1e-300), 1)
+    real |= variance > (special.fdtri(df, df * len(splits), 1 - alpha / 10) - 1) * noise.mean(
+        axis=0
+    )
+    if not (count := int(np.cumprod(real).sum())):
+        return Dimension(1, "the least allowed, as split halves of the draws agree on none")
+    shares = np.append(variance, variance[-1]) / variance[:count].sum()
+    scree = _by_scree(shares[:count], abs(shares[count]))
+    rule = "those on which split halves of the draws agree"
+    return Dimension(
+        scree.size,
+        rule if scree.size == count else f"{scree.rule}, net of the noise between split halves",
+    )

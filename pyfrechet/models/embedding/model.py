@@ -1,0 +1,117 @@
+"""Fréchet manifold learning: the model."""
+
+import warnings
+from typing import Any, Self
+
+from ...inference.resampling import fixed_seed
+from ...numerics.arrays import Seed
+from ...numerics.checks import check_count, first_few
+from ...objects.sample import Sample, require_sample
+from . import dimension
+from .precomputed import read_distances
+from .results import FrechetManifoldResults
+from .scaling import DistanceScaling, FlatScaling, GraphScaling, Scaling
+
+
+class FrechetManifold:
+    """Learn a few parameters that describe a sample of objects, and the map back.
+
+    Objects are embedded by classical scaling of their distances. Global Fréchet regression
+    on the embedding turns any vector of parameters into an object again (Gajardo and Müller).
+    Flat spaces take time and memory linear in the number of units.
+
+    Parameters
+    ----------
+    objects : Sample
+    n_neighbors : int, optional
+        For a curved family: embed the shortest paths through each unit's nearest neighbours,
+        and map back by local Fréchet regression.
+    bandwidth : float or array, optional
+        Of that local regression, in the units of the embedding. By default cross-validated.
+
+    Examples
+    --------
+    Normal distributions that differ in mean and in spread have two parameters.
+
+    >>> import numpy as np, pyfrechet as pf
+    >>> rng = np.random.default_rng(0)
+    >>> mean, sd = rng.uniform(0, 5, (100, 1)), rng.uniform(1, 3, (100, 1))
+    >>> draws = pf.Distributions.from_samples(rng.normal(mean, sd, (100, 200)))
+    >>> man = pf.FrechetManifold(draws).fit()
+    >>> man.n_components
+    2
+    >>> man.inverse_transform([[0, 0], [1, 0]]).describe()["mean"].round(1).tolist()
+    [2.7, 3.7]
+    """
+
+    def __init__(
+        self, objects: Sample, *, n_neighbors: int | None = None, bandwidth: Any = None
+    ) -> None:
+        self.objects = require_sample(objects, "objects")
+        if len(objects) < 2:
+            raise ValueError("A family cannot be learned from one unit.")
+        if n_neighbors is not None:
+            check_count("n_neighbors", n_neighbors)
+            if n_neighbors >= len(objects):
+                raise ValueError(
+                    f"n_neighbors is {n_neighbors}, but there are only {len(objects)} units."
+                )
+        elif bandwidth is not None:
+            raise ValueError("bandwidth is for the local inverse map, which needs n_neighbors.")
+        self.n_neighbors = n_neighbors
+        self.bandwidth = bandwidth
+
+    @classmethod
+    def from_distances(cls, distances: Any, *, n_neighbors: int | None = None) -> Self:
+        """From a square matrix of distances, not squared. There is then no inverse map."""
+        return cls(read_distances(distances), n_neighbors=n_neighbors)
+
+    def fit(
+        self,
+        n_components: int | str | None = None,
+        *,
+        fve: float | None = None,
+        threshold: float | None = None,
+        rho: float = 1 / 3,
+        rng: Seed = 0,
+    ) -> FrechetManifoldResults:
+        """Embed the objects. At most one of the first three options chooses the dimension.
+
+        Parameters
+        ----------
+        n_components : int or "positive", optional
+            "positive" keeps all positive eigenvalues, as the paper's Algorithm 1 does. By
+            default a component is kept if it holds 0.25% of the variance and, for raw draws,
+            random halves of the draws agree on it; a slow decay stops at five.
+        fve : float, optional
+            Keep the fewest components that explain this fraction of the variance.
+        threshold, rho : float, optional
+            Corollary 3: keep the components whose variance reaches ``threshold * N**-rho``,
+            with N the least number of draws of a unit.
+        rng : seed
+            For the random halves.
+        """
+        rules = {"n_components": n_components, "fve": fve, "threshold": threshold}
+        if len(used := [name for name, value in rules.items() if value is not None]) > 1:
+            raise ValueError(f"Give only one of {first_few(used)}: each chooses the dimension.")
+        if not (n_components is None or isinstance(n_components, str)):
+            check_count("n_components", n_components)
+        count = dimension.HANDFUL + 1 if isinstance(n_components, str | None) else n_components
+        scaling, seed = self._scale(count), fixed_seed(rng)
+        if n_components is not None:
+            chosen = dimension.given(scaling, n_components)
+        elif fve is not None:
+            chosen = dimension.by_fve(scaling, fve)
+        elif threshold is not None:
+            chosen = dimension.by_threshold(scaling, threshold, rho)
+        else:
+            chosen = dimension.by_default(scaling, seed)
+        results = FrechetManifoldResults(self, scaling, chosen, seed)
+        if results._graph_note:
+            warnings.warn(results._graph_note, stacklevel=2)
+        return results
+
+    def _scale(self, count: int) -> Scaling:
+        if self.n_neighbors is not None:
+            return GraphScaling(self.objects, count, self.n_neighbors)
+        return (FlatScaling if self.objects.space.flat else DistanceScaling)(self.objects, count)

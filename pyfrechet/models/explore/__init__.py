@@ -1,0 +1,1 @@
+"""Describing one sample of objects."""

@@ -1,1 +1,0 @@
-"""Fréchet manifold learning (Gajardo and Müller), and the regressions built on it."""

@@ -1,0 +1,1 @@
+"""Regressions with objects as predictors."""

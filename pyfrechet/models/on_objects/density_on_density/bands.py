@@ -1,0 +1,90 @@
+"""The warp and w on the data's scales, and their bands by the delta method."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ....inference.bands import critical_value, standard_errors
+from ....inference.bootstrap_t import bootstrap_maximum
+from ....numerics.arrays import Array
+from ....numerics.isotonic import isotonic
+from ....report.frames import band_frame
+from .basis import Basis, Mesh
+from .scale import Scale
+from .warp import Warp
+
+# Degrees of freedom that are too few for the Gaussian maximum, and enough to resample.
+_FEW = 8.5, 59.5
+
+
+class Curve(NamedTuple):
+    """Estimates at increasing points, with their gradients in the flattened parameters."""
+
+    values: Array
+    gradients: Array
+    scale: Scale | None = None  # a warp's band stays within this range
+
+    def minus(self, other: Curve) -> Curve:
+        return Curve(self.values - other.values, self.gradients - other.gradients)
+
+
+def _moves(basis: Basis, coefficients: Array, t: Array) -> tuple[Array, Array]:
+    """The gradients of the warp and of its log slope, on the working scale."""
+    nodes, positions = np.unique(t.clip(0, 1), return_inverse=True)
+    jets = Mesh(basis, nodes).jets(coefficients[None])
+    moves = jets.gradients[0, positions] * ((t > 0) & (t < 1))[:, None]
+    return moves, basis.integrals(nodes)[positions] - jets.means
+
+
+def warp_curve(
+    basis: Basis, scales: tuple[Scale, Scale], row: Array, params: Array, warp: Warp, omega: Array
+) -> Curve:
+    values = warp(omega)
+    moves, _ = _moves(basis, row @ params, scales[0].forward(omega))
+    return Curve(values, np.kron(row, moves / scales[1].slope(values)[:, None]), scales[1])
+
+
+def w_curve(
+    basis: Basis, scales: tuple[Scale, Scale], row: Array, params: Array, warp: Warp, omega: Array
+) -> Curve:
+    """By the chain rule through both scales."""
+    (outcome, predictor), x, slopes = scales, warp(omega), warp.derivative(omega)
+    t = outcome.forward(omega)
+    inside = (t >= 0) & (t <= 1)
+    moves, log_moves = _moves(basis, row @ params, t)
+    moves = moves / predictor.slope(x)[:, None]
+    own = basis.values(t.clip(0, 1)) * outcome.slope(omega)[:, None]
+    bend, bend_slope = predictor.bends(x)
+    values = own @ (row @ params) + outcome.bends(omega)[0] - bend * slopes
+    gradients = own - (slopes * (bend * log_moves.T + (bend_slope - bend**2) * moves.T)).T
+    return Curve(values * inside, np.kron(row, gradients * inside[:, None]))
+
+
+def band(
+    index: pd.Index,
+    curve: Curve,
+    influence: Array,
+    df: float,
+    alpha: float,
+    simultaneous: bool,
+    seed: int,
+) -> pd.DataFrame:
+    rows = np.linalg.qr(influence, mode="r") @ curve.gradients.T
+    se, estimate = standard_errors(rows), curve.values
+    multiple = float(critical_value(rows, df, alpha, simultaneous, seed))
+    if simultaneous and _FEW[0] < df < _FEW[1]:
+        resampled = bootstrap_maximum(influence @ curve.gradients.T, alpha, seed)
+        # Where one row dominates, resamples without it have next to no variance.
+        multiple = min(max(multiple, resampled), 1.5 * multiple)
+    reach = np.outer([-1, 1], multiple * se)
+    if (scale := curve.scale) is None:
+        return band_frame(index, estimate, se, *(estimate + reach))
+    # On the logit of the working scale the edges cannot leave the range.
+    t = np.where(se > 0, scale.forward(estimate), 0.5).clip(1e-12, 1 - 1e-12)
+    logits = special.logit(t) + reach * scale.slope(estimate) / (t * (1 - t))
+    lower, upper = isotonic(np.where(se > 0, scale.backward(special.expit(logits)), estimate))
+    return band_frame(index, estimate, se, np.minimum(lower, estimate), np.maximum(upper, estimate))

@@ -1,0 +1,150 @@
+"""From two samples on the working scale to the loss that suits what they hold."""
+
+from __future__ import annotations
+
+import numpy as np
+from numba import njit
+
+from ....numerics import ragged
+from ....numerics.arrays import Array, row_blocks
+from ....numerics.quadrature import cell_widths
+from ....objects.sources import Atoms, Bins, DensityGrid, Draws, Source
+from .basis import MIN_CELLS
+from .cdfs import shared_edges, smooth_cdfs
+from .equation import WarpThenSmooth
+from .hellinger import Hellinger
+from .scale import Side
+
+Estimator = Hellinger | WarpThenSmooth
+
+_MAX_CELLS = 2048
+_MAX_SIZE = 1000
+# Histograms of this many draws have too little noise to bias the Hellinger loss.
+_EXACT = 100_000
+_BANDWIDTH = 1.3
+
+
+def _sizes(source: Source, n: int) -> Array:
+    """The number of draws behind each unit: infinite where the distribution is exact."""
+    if source.n_draws is not None:
+        return source.n_draws.astype(float)
+    if isinstance(source, Atoms):
+        return np.diff(source.offsets).astype(float)
+    if isinstance(source, Bins):
+        totals = ragged.row_sums(source.mass, source.offsets)
+        sizes = _counts_behind(source.mass, source.offsets) if (source.mass % 1).any() else totals
+        if np.median(sizes) < _EXACT:
+            return sizes
+    return np.full(n, np.inf)
+
+
+@njit(cache=True, error_model="numpy")
+def _counts_behind(shares: Array, offsets: Array) -> Array:
+    """The least total count that gives each unit's shares, by Euclid's algorithm."""
+    sizes = np.empty(len(offsets) - 1)
+    for i in range(len(sizes)):
+        own = shares[offsets[i] : offsets[i + 1]]
+        size = 1.0
+        for share in own / own.sum():
+            large, small = 1.0, share * size % 1
+            while small > 0.5 / _EXACT:
+                large, small = small, large % small
+            size = np.rint(1 / large) * size
+            if size >= _EXACT:
+                break
+        sizes[i] = size if size < _EXACT else np.inf
+    return sizes
+
+
+def _points(source: Source) -> tuple[Array, Array, Array]:
+    """Values, their weights and the units' offsets."""
+    if isinstance(source, Draws | Atoms):
+        weights = source.counts if isinstance(source, Draws) else source.mass
+        weights = np.ones(len(source.values)) if weights is None else weights
+        return source.values, weights, source.offsets
+    x, p, offsets = source.knots()
+    widths = cell_widths(p[: offsets[1]], 0.0, 1.0)
+    return x, np.tile(widths, len(offsets) - 1), offsets
+
+
+def _node_masses(side: Side, nodes: Array) -> Array:
+    """Each unit's mass, shared out between the nearest of the evenly spaced ``nodes``."""
+    source, size = side.sample.source, len(nodes)
+    if isinstance(source, Bins | DensityGrid):
+        borders = np.concatenate([[0], (nodes[1:] + nodes[:-1]) / 2, [1]])
+        return np.diff(smooth_cdfs(source, side.scale).at(borders)[0]).clip(0)
+    values, weights, offsets = _points(source)
+    out = np.empty((len(offsets) - 1, size))
+    for rows in row_blocks(len(out), len(values) // len(out) + size):
+        own, block = offsets[rows.start : rows.stop + 1], out[rows]
+        part = slice(own[0], own[-1])
+        places = side.scale.forward(values[part]).clip(0, 1) * (size - 1)
+        left = np.minimum(places.astype(np.intp), size - 2)
+        right_mass, cells = weights[part] * (places - left), ragged.row_ids(own) * size + left
+        block[:] = np.bincount(cells, weights[part] - right_mass, block.size).reshape(block.shape)
+        block += np.bincount(cells + 1, right_mass, block.size).reshape(block.shape)
+    return out / out.sum(axis=1, keepdims=True)
+
+
+def _grain(side: Side) -> float:
+    """The typical gap between distinct values, or the typical bin, on the working scale."""
+    source, forward = side.sample.source, side.scale.forward
+    if isinstance(source, Bins):
+        return float(np.average(forward(source.upper) - forward(source.lower), weights=source.mass))
+    if not isinstance(source, Draws | Atoms):
+        return 0.0
+    gaps = np.diff(forward(source.values))
+    gaps[source.offsets[1:-1] - 1] = 0
+    return float(np.median(gaps[gaps > 0])) if (gaps > 0).any() else 0.0
+
+
+def _cell_count(wanted: float) -> int:
+    return MIN_CELLS * int(np.ceil(np.clip(wanted, 2 * MIN_CELLS, _MAX_CELLS) / MIN_CELLS))
+
+
+def _typical_spread(side: Side) -> float:
+    """The median standard deviation within a unit; that between units if they are points."""
+    spreads = side.quantiles.std(axis=1)
+    quartiles = (side.quantiles[:, 75] - side.quantiles[:, 24]) / 1.38
+    spreads = np.clip(quartiles, spreads / 2, spreads)
+    spreads = spreads[spreads > 1e-12]
+    return float(np.median(spreads) if len(spreads) else side.quantiles.std())
+
+
+def choose_loss(outcome: Side, predictor: Side, estimator: str) -> Estimator:
+    y, x = outcome.sample.source, predictor.sample.source
+    sizes = np.array([_sizes(source, len(outcome.sample)) for source in (y, x)])
+    if estimator == "hellinger" or (estimator == "auto" and np.isinf(sizes).all()):
+        if isinstance(y, Bins | DensityGrid) and isinstance(x, Bins | DensityGrid):
+            if (edges := shared_edges(y)) is not None:
+                ends = outcome.scale.lower, outcome.scale.upper
+                edges = np.union1d(edges.clip(*ends), ends)  # a fit's mass beyond the bins counts
+                nodes, cdfs = outcome.scale.forward(edges).clip(0, 1), y.cdf(edges)
+            else:
+                nodes = np.linspace(0, 1, _cell_count(8 / _typical_spread(outcome)) + 1)
+                cdfs = smooth_cdfs(y, outcome.scale).at(nodes)[0]
+            return Hellinger(nodes, np.diff(cdfs).clip(0), smooth_cdfs(x, predictor.scale))
+        if estimator == "hellinger":
+            raise ValueError(
+                "The Hellinger loss needs densities or histograms on both sides. "
+                "Use smooth() on draws and quantiles, or leave the estimator to be chosen."
+            )
+    size = 1 / max(np.mean(1 / sizes), 1 / _MAX_SIZE)
+    spreads = _typical_spread(outcome), _typical_spread(predictor)
+    stretch = spreads[1] / spreads[0]
+    # A kernel narrower than the grain of tied or binned data would match the grain itself.
+    grain = max(_grain(outcome) * stretch, _grain(predictor))
+    bandwidth = max(_BANDWIDTH * spreads[1] * size**-0.2, 0.75 * grain, 3 / _MAX_CELLS)
+    nodes = np.linspace(0, 1, _cell_count(6 * max(stretch, 1) / bandwidth) + 1)
+    masses = _node_masses(outcome, nodes), _node_masses(predictor, nodes)
+    return WarpThenSmooth(nodes, *masses, sizes, min(bandwidth, 0.25))
+
+
+def n_distinct(side: Side) -> float:
+    """How many occupied bins or distinct values a side has to tell warps apart with."""
+    source = side.sample.source
+    if isinstance(source, Bins):
+        return len(np.unique(source.lower))
+    if isinstance(source, Draws | Atoms):
+        return len(np.unique(source.values))
+    return np.inf

@@ -1,0 +1,1 @@
+"""Regressions of objects on covariates, whose fits are weighted Fréchet means."""

@@ -1,0 +1,1 @@
+"""Tests of whether objects differ between groups, or over time."""

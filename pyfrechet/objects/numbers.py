@@ -1,0 +1,71 @@
+"""Samples of plain numbers."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..numerics.arrays import Array
+from ..spaces.euclidean import Euclidean
+from .sample import Sample
+from .tables import as_pandas, numbers_and_unit, refuse_units, unit_index
+
+
+class Numbers(Sample):
+    """One number for each unit, so that any method also takes an ordinary response.
+
+    A model reads a Series or a one-dimensional array as this, and gives its fits as Series.
+
+    Parameters
+    ----------
+    values : Series, mapping or array
+    index : sequence, optional
+        The units' labels; by default those of a Series.
+    name : str, optional
+        By default that of a Series.
+
+    Examples
+    --------
+    >>> import pyfrechet as pf
+    >>> pf.frechet_variance(pf.Numbers([1, 5]))
+    4.0
+    """
+
+    noun = "numbers"
+
+    def __init__(self, values: Any, *, index: Any = None, name: str | None = None) -> None:
+        series = read_numbers(values, "values")
+        index = unit_index(index, len(series), series)
+        refuse_units(series.isna().to_numpy(), index, "A number is missing")
+        points = series.to_numpy(copy=True)[:, None]
+        name = name or (None if series.name is None else str(series.name))
+        self._assign(index, points=points, space=Euclidean((1,)), name=name)
+
+    def to_series(self) -> pd.Series:
+        """The numbers, with the units' labels."""
+        return pd.Series(self.points[:, 0], self.index, name=self.name, copy=True)
+
+    def features(self) -> dict[str, Array]:
+        return {self.name or "value": np.ones(1)}
+
+
+def read_numbers(values: Any, what: str) -> pd.Series:
+    """One float for each unit, with NaN for missing, under the labels that it came with."""
+    values = as_pandas(values)
+    if isinstance(values, Mapping):
+        values = pd.Series(values)
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        values = values.iloc[:, 0]
+    if not isinstance(values, pd.Series):
+        array = np.asarray(values, object if isinstance(values, list | tuple) else None)
+        if array.shape[1:] not in ((), (1,)) or not array.size or np.ndim(array.flat[0]):
+            raise TypeError(
+                f"{what} must be a sample of objects, or one number for each unit. Say what the "
+                "numbers are: Distributions.from_samples, .from_histograms, .from_quantiles or "
+                ".from_densities; Covariances; Networks; Directions; and so on."
+            )
+        values = pd.Series(array.ravel())
+    numbers, _ = numbers_and_unit(values, what)
+    refuse_units(np.isinf(numbers), values.index, f"{what} is infinite")
+    return pd.Series(numbers, values.index, name=values.name)

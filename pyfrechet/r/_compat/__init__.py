@@ -1,0 +1,1 @@
+"""Numerics that only R's names need."""
