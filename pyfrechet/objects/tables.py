@@ -1,8 +1,8 @@
 """Reading numbers and unit keys from users' tables and arrays."""
 
 import datetime
-from collections.abc import Hashable, Mapping
-from typing import Any
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,21 @@ from ..numerics.checks import first_few
 from ..report.summary import label_text
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
+
+
+class ConvertsToPandas(Protocol):
+    """A Polars or Arrow table or column."""
+
+    def to_pandas(self) -> pd.DataFrame | pd.Series: ...
+
+
+# A table with named columns.
+Table: TypeAlias = pd.DataFrame | pd.Series | Mapping[Any, Any] | ConvertsToPandas
+# One value for each unit: the name of a column or an index level, values by label, or values
+# in the units' order.
+PerUnit: TypeAlias = (
+    str | pd.Series | Mapping[Any, Any] | pd.Index | Array | Sequence[Any] | ConvertsToPandas
+)
 
 
 def as_pandas(data: Any) -> Any:

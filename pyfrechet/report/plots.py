@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,8 +15,18 @@ from .summary import label_text
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+# Where to draw: one Axes, several, or None for a new figure.
+AxesArg: TypeAlias = "Axes | Sequence[Axes] | Array | None"
+
 # More curves than this add ink and time, and no information.
 MAX_CURVES = 1000
+# More labels than this overlap along one axis.
+_MAX_TICKS = 25
+
+
+def every_nth(count: int, limit: int) -> int:
+    """The smallest step that shows at most ``limit`` of ``count`` items."""
+    return max(1, math.ceil(count / limit))
 
 
 def plain(label: Any) -> str:
@@ -22,17 +34,17 @@ def plain(label: Any) -> str:
     return "" if label is None else label_text(label).replace("$", r"\$")
 
 
-def panels(count: int, ax: Any = None, columns: int = 3, height: float = 3.4) -> list[Axes]:
+def panels(count: int, ax: AxesArg = None, columns: int = 3, height: float = 3.4) -> list[Axes]:
     """``count`` axes: those in ``ax``, or a grid in a new figure."""
     if ax is not None:
-        given = list(np.ravel(ax))
+        given = list(np.ravel(np.asarray(ax, object)))
         if len(given) < count:
             raise ValueError(f"This plot has {count} panels, but ax holds {len(given)}.")
         return given[:count]
     import matplotlib.pyplot as plt
 
     columns = min(columns, count)
-    rows = -(-count // columns)
+    rows = math.ceil(count / columns)
     size = (6.4, 4.0) if count == 1 else (4.2 * columns, height * rows)
     _, grid = plt.subplots(rows, columns, figsize=size, layout="constrained", squeeze=False)
     for unused in grid.flat[count:]:
@@ -66,7 +78,9 @@ def unit_colors(ax: Axes, color_by: pd.Series | None, count: int) -> Array:
     return np.asarray(palette[codes])
 
 
-def plot_curves(curves: pd.DataFrame, ax: Any, y: str, color_by: pd.Series | None = None) -> Axes:
+def plot_curves(
+    curves: pd.DataFrame, ax: AxesArg, y: str, color_by: pd.Series | None = None
+) -> Axes:
     """One line for each row, over the columns."""
     from matplotlib.collections import LineCollection
 
@@ -90,7 +104,7 @@ def plot_band(band: pd.DataFrame, ax: Axes, color: str = "C0", label: Any = None
         at = np.arange(len(band))
         ax.vlines(at, band["lower"], band["upper"], color=color)
         ax.plot(at, band["estimate"], "o", color=color, markersize=3, label=plain(label))
-        ticks = at[:: -(-len(at) // 25)]
+        ticks = at[:: every_nth(len(at), _MAX_TICKS)]
         ax.set_xticks(ticks, map(plain, band.index[ticks]), rotation=90, fontsize="small")
     ax.set_xlabel(plain(band.index.name))
     return ax
