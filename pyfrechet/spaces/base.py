@@ -8,6 +8,7 @@ import numpy as np
 
 from ..numerics.arrays import Array, row_blocks
 from ..numerics.distances import all_distances, paired_squared_distances
+from .equality import attributes, equal
 
 # 20,000 squared distances take 3.2 GB.
 MAX_PAIRS = 20_000**2
@@ -21,6 +22,8 @@ class Metric(ABC):
     """
 
     flat: ClassVar[bool] = False
+    # Attributes that bound the means and leave the distances alone.
+    _bounds: ClassVar[tuple[str, ...]] = ()
 
     @property
     def metric(self) -> str:
@@ -30,6 +33,15 @@ class Metric(ABC):
     @abstractmethod
     def distance(self, a: Array, b: Array) -> Array:
         """The n distances between matching points of two arrays of n points."""
+
+    def same_as(self, other: object) -> bool:
+        """Whether ``other`` measures the same distances: one type, and equal attributes."""
+        if type(other) is not type(self):
+            return False
+        mine, theirs = attributes(self), attributes(other)
+        for name in self._bounds:
+            del mine[name], theirs[name]
+        return equal(mine, theirs)
 
     def pairwise(self, a: Array, b: Array | None = None) -> Array:
         """The distance from each point of ``a`` to each point of ``b``, or of ``a``."""

@@ -17,6 +17,8 @@ def laplacians(adjacency: Array) -> Array:
 class AdjacencyMetric(FlatSpace):
     """The Frobenius distance between adjacency matrices. The coordinates are edge weights."""
 
+    _bounds = ("max_weight",)
+
     def __init__(self, size: int, max_weight: float = np.inf, directed: bool = False) -> None:
         self.size = size
         self.max_weight = max_weight
@@ -50,6 +52,7 @@ class LaplacianMetric(FlatSpace):
     """The Frobenius distance between Laplacians. The coordinates are degrees and edge weights."""
 
     directed = False
+    _bounds = ("max_weight",)
 
     def __init__(self, size: int, max_weight: float = np.inf) -> None:
         self.size = size

@@ -62,6 +62,8 @@ def _refuse_antipodes(a: Array, b: Array) -> None:
 class Sphere(Space):
     """A point is a unit vector. With ``nonnegative``, means have no negative entry."""
 
+    _bounds = ("nonnegative",)
+
     def __init__(self, nonnegative: bool = False) -> None:
         self.nonnegative = nonnegative
 

@@ -11,6 +11,8 @@ from .base import FlatSpace
 class Wasserstein(FlatSpace):
     """A point is a quantile function at fixed ``levels``, with values within ``support``."""
 
+    _bounds = ("support",)
+
     def __init__(self, levels: Array, support: tuple[float, float] = (-np.inf, np.inf)) -> None:
         self.levels = frozen(levels)
         self.support = support
