@@ -22,6 +22,7 @@ from .numerics.errors import FrechetWarning as FrechetWarning
 from .numerics.errors import NonUniqueMeanWarning as NonUniqueMeanWarning
 from .numerics.errors import UndefinedError as UndefinedError
 from .objects.directions import Directions as Directions
+from .objects.distances import Distances as Distances
 from .objects.distributions import Distributions as Distributions
 from .objects.matrices import Correlations as Correlations
 from .objects.matrices import Covariances as Covariances

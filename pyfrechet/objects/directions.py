@@ -10,11 +10,12 @@ import pandas as pd
 from ..numerics.arrays import Array
 from ..numerics.checks import first_few
 from ..numerics.sphere_mean import norms
+from ..report.plots import AxesArg
 from ..report.sphere_plots import plot_directions
 from ..spaces import sphere
 from .matching import pair, per_unit, supplies_labels
-from .sample import Sample
-from .tables import as_pandas, numeric_array, refuse_units, unit_index
+from .sample import GuardedLabels, Sample
+from .tables import PerUnit, as_pandas, numeric_array, refuse_units, unit_index
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -43,7 +44,7 @@ class Directions(Sample):
 
     noun = "directions"
 
-    names: pd.Index
+    names = GuardedLabels()
 
     def __init__(
         self, vectors: Any, *, normalize: bool = False, index: Any = None, name: str | None = None
@@ -101,7 +102,9 @@ class Directions(Sample):
         """Angles from 0 to ``period``, for directions on the circle."""
         self._require(2, "Angles")
         turns = np.arctan2(self.points[:, 1], self.points[:, 0]) / (2 * np.pi)
-        return pd.Series(turns % 1 % 1 * period, self.index, name="angle")
+        angles = turns % 1 * period
+        # A tiny negative angle rounds up to a full turn.
+        return pd.Series(np.where(angles < period, angles, 0.0), self.index, name="angle")
 
     def _require(self, size: int, what: str) -> None:
         if self.shape[1] != size:
@@ -143,7 +146,7 @@ class Directions(Sample):
         if odd := set(self.names) ^ set(same.names):
             raise ValueError(f"The coordinates' names differ: {first_few(sorted(odd, key=str))}.")
         points = same.points[:, same.names.get_indexer(self.names)]
-        return same._replace(same.index, points=points, names=self.names, labelled=same.labelled)
+        return same.replace(points=points, names=self.names)
 
     def _wide(self) -> pd.DataFrame:
         return pd.DataFrame(self.points, self.index, self.names.rename(self.coord_name), copy=True)
@@ -153,13 +156,19 @@ class Directions(Sample):
         parts = [self.to_latlon()] if self.shape[1] == 3 else []
         return pd.concat([*parts, self._wide()], axis="columns")
 
-    def plot(self, *, ax: Any = None, color_by: Any = None, tracks: Any = None) -> Axes:
+    def plot(
+        self,
+        *,
+        ax: AxesArg = None,
+        color_by: PerUnit | None = None,
+        tracks: PerUnit | bool | None = None,
+    ) -> Axes:
         """Draw the directions on a circle or a globe; beyond three dimensions, on a plane.
 
         ``tracks`` joins the units in their order: all if True, or those that share a label.
         A second call with the same ``ax`` draws on the same view.
         """
-        if tracks is None or np.ndim(tracks) == 0:
+        if tracks is None or isinstance(tracks, int | np.bool_):
             groups = np.zeros(len(self), int) if tracks else None
         else:
             groups = pd.factorize(per_unit(self, tracks, "tracks"))[0]

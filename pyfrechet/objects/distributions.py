@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,15 +12,15 @@ import pandas as pd
 from ..numerics.arrays import Array
 from ..numerics.checks import check_choice
 from ..numerics.smoothing import smoothed_density
-from ..report.plots import MAX_CURVES, plot_curves
+from ..report.plots import MAX_CURVES, AxesArg, every_nth, plot_curves
 from ..spaces.fisher_rao import FisherRao
 from ..spaces.wasserstein import Wasserstein
 from . import densities, readers, sampling_bias
 from .long_tables import Layout, read_long
 from .matching import match_labels, supplies_labels
-from .sample import Halves, Sample, Unbiased, require_sample
+from .sample import Sample, Unbiased, require_sample
 from .sources import Draws, QuantileGrid, Source, Support
-from .tables import numeric_array, unit_index
+from .tables import PerUnit, count_note, numeric_array, unit_index
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -65,7 +66,7 @@ class Distributions(Sample):
     noun = "distributions"
     coord_name = "level"
 
-    source: Source
+    raw: Source | None
     support: Support
     levels: Array
 
@@ -86,18 +87,18 @@ class Distributions(Sample):
             space, points = densities.fisher_rao_points(source, support)
         else:
             space, points = Wasserstein(levels, support), source.quantile(levels)
-        return object.__new__(cls)._assign(
-            reading.index,
+        return cls.__new__(cls).replace(
+            index=reading.index,
             labelled=supplies_labels(reading.index)
             if reading.labelled is None
             else reading.labelled,
             points=points,
             space=space,
-            source=source,
+            raw=source,
             support=support,
             levels=levels,
             name=reading.name if name is None else name,
-            notes=(f"Missing draws dropped: {reading.lost}.",) * bool(reading.lost) + reading.notes,
+            notes=count_note("Missing draws dropped", reading.lost) + reading.notes,
         )
 
     @classmethod
@@ -290,13 +291,15 @@ class Distributions(Sample):
         pad = 0.15 * (high - low) or 1.0
         return np.linspace(max(low - pad, self.support[0]), min(high + pad, self.support[1]), count)
 
-    def plot(self, kind: str = "density", *, ax: Any = None, color_by: Any = None) -> Axes:
+    def plot(
+        self, kind: str = "density", *, ax: AxesArg = None, color_by: PerUnit | None = None
+    ) -> Axes:
         """Draw each unit's "density", "quantile" function or "cdf"; of many, an even subset."""
         check_choice("kind", kind, ("density", "quantile", "cdf"))
         colors = self._colors(color_by)
         if colors is None and self.labelled and 1 < len(self) <= 10:
             colors = pd.Series(self.index.to_flat_index(), dtype=object)
-        step = -(-len(self) // MAX_CURVES)
+        step = every_nth(len(self), MAX_CURVES)
         shown, colors = self[::step], None if colors is None else colors.iloc[::step]
         if kind == "quantile":
             return plot_curves(shown.quantile(), ax, self.name or "quantile", colors)
@@ -309,23 +312,14 @@ class Distributions(Sample):
     def _wide(self) -> pd.DataFrame:
         return self.quantile()
 
-    def like(self, points: Array, index: pd.Index | None = None) -> Self:
-        sample = super().like(points, index)
+    @cached_property
+    def source(self) -> Source:
+        """What ``quantile``, ``cdf`` and ``pdf`` answer from: the raw data, or a fit's points."""
+        if self.raw is not None:
+            return self.raw
         if isinstance(self.space, FisherRao):
-            source = densities.fisher_rao_source(self.space, sample.points)
-        else:
-            source = QuantileGrid(sample.points, self.levels, self.support)
-        vars(sample)["source"] = source
-        return sample
-
-    def _take(self, positions: Array) -> Self:
-        sample = super()._take(positions)
-        vars(sample)["source"] = self.source.take(positions)
-        return sample
-
-    @property
-    def n_draws(self) -> Array | None:
-        return self.source.n_draws
+            return densities.fisher_rao_source(self.space, self.points)
+        return QuantileGrid(self.points, self.levels, self.support)
 
     def resolved(self) -> Array:
         if self.n_draws is None:
@@ -351,11 +345,6 @@ class Distributions(Sample):
         shared = (self.coords == np.median(self.coords, axis=0)).mean(axis=0) > 0.5
         return shared & (self.levels > 0) & (self.levels < 1)
 
-    def halves(self, rng: np.random.Generator) -> Halves | None:
-        if not (isinstance(self.source, Draws) and self.space.flat):
-            return None
-        return Halves(*self.source.halves(self.levels, rng))
-
     def features(self) -> dict[str, Array]:
         shown = {"mean": self.coord_weights}
         known = self.levels[self.resolved()]
@@ -374,19 +363,13 @@ class Distributions(Sample):
                 f"The metrics differ: {self.space.metric} and {other.space.metric}. "
                 "Use with_metric on one of the samples."
             )
-        if other.space is self.space:
+        if self.space.same_as(other.space):
             return other
         if isinstance(self.space, FisherRao):
-            return other._in_fisher_rao(self.space)
-        if np.array_equal(other.levels, self.levels):
-            return other
+            return _in_fisher_rao(other, self.space)
         if isinstance(other.source, QuantileGrid):
             other.source.check_reaches(self.levels)
         return other.with_levels(self.levels)
-
-    def _in_fisher_rao(self, space: FisherRao) -> Self:
-        points = densities.densities_in(space, self.source, self.support)
-        return self._replace(self.index, points=points, space=space, labelled=self.labelled)
 
     def common(self, other: Sample) -> tuple[Self, Self]:
         if not isinstance(other, type(self)) or other.space.metric != self.space.metric:
@@ -394,8 +377,8 @@ class Distributions(Sample):
         if isinstance(self.space, FisherRao) and isinstance(other.space, FisherRao):
             grid = np.union1d(self.space.grid, other.space.grid)
             space = FisherRao(grid, self.space.binned or other.space.binned)
-            return self._in_fisher_rao(space), other._in_fisher_rao(space)
-        if np.array_equal(self.levels, other.levels):
+            return _in_fisher_rao(self, space), _in_fisher_rao(other, space)
+        if self.space.same_as(other.space):
             return self, other
         # Only quantile grids are tied to their levels; other sources are exact at any.
         tied = [d.source.levels for d in (self, other) if isinstance(d.source, QuantileGrid)]
@@ -405,6 +388,14 @@ class Distributions(Sample):
         if not len(levels):
             raise ValueError("The two samples' quantiles have no range of levels in common.")
         return self.with_levels(levels), other.with_levels(levels)
+
+
+Kind = TypeVar("Kind", bound=Distributions)
+
+
+def _in_fisher_rao(sample: Kind, space: FisherRao) -> Kind:
+    points = densities.densities_in(space, sample.source, sample.support)
+    return sample.replace(points=points, space=space, raw=sample.source)
 
 
 def require_distributions(value: Any, what: str) -> None:

@@ -1,9 +1,7 @@
 """Matching tables, columns and other samples to a sample's units."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,21 +9,28 @@ import pandas as pd
 from ..numerics.arrays import Array
 from ..numerics.checks import first_few
 from ..report.summary import label_text
-from .tables import as_pandas, column, numbers_and_unit, plain_keys, refuse_units
-
-if TYPE_CHECKING:
-    from .sample import Sample
-
-Other = TypeVar("Other", bound="Sample")
-
-_ISO_DATE = r"\d{4}-\d\d-\d\d"
+from .tables import PerUnit, as_pandas, column, numbers_and_unit, plain_keys, refuse_units
+from .tables import supplies_labels as supplies_labels
+from .times import read_times
 
 
-def supplies_labels(index: pd.Index) -> bool:
-    return not (isinstance(index, pd.RangeIndex) and index.name is None)
+class Units(Protocol):
+    """What matching needs to know of a sample."""
+
+    @property
+    def index(self) -> pd.Index: ...
+    @property
+    def labelled(self) -> bool: ...
+    @property
+    def notes(self) -> tuple[str, ...]: ...
+    def __len__(self) -> int: ...
+    def __getitem__(self, key: Any) -> Self: ...
 
 
-def match_rows(sample: Sample, table: pd.DataFrame, what: str) -> Array:
+Other = TypeVar("Other", bound=Units)
+
+
+def match_rows(sample: Units, table: pd.DataFrame, what: str) -> Array:
     """The position in ``table`` of each unit's row: by label if the sample has labels."""
     if not sample.labelled:
         check_length(sample, len(table), what)
@@ -91,38 +96,49 @@ def _near_miss(absent: pd.Index, keys: pd.Index) -> str:
     return ""
 
 
-def check_length(sample: Sample, length: int, what: str) -> None:
+def check_length(sample: Units, length: int, what: str) -> None:
     if length != len(sample):
         raise ValueError(f"There are {len(sample)} objects, but {what} has {length} rows.")
 
 
-def per_unit(sample: Sample, values: Any, what: str) -> pd.Series:
+def per_unit(sample: Units, values: PerUnit, what: str) -> pd.Series:
     """One value for each unit, in the sample's order. Missing values are refused.
 
-    A Series or a mapping is matched by label, and anything else by position.
+    Text names a level of the sample's index. A Series or a mapping is matched by label, and
+    anything else by position.
     """
-    values = as_pandas(values) if not isinstance(values, pd.Series) else values
-    if isinstance(values, Mapping):
-        values = pd.Series(values)
-    if isinstance(values, pd.Series):
-        values = values.iloc[match_rows(sample, values.to_frame("\0"), what)]
-    elif np.ndim(values) != 1:
+    given = as_pandas(values)
+    if isinstance(given, str):
+        series = pd.Series(index_level(sample.index, given, what))
+    elif isinstance(given, pd.Series | Mapping):
+        series = pd.Series(given)
+        series = series.iloc[match_rows(sample, pd.DataFrame(index=series.index), what)]
+    elif np.ndim(given) != 1:
         raise ValueError(f"{what} must hold one value for each unit.")
     else:
-        check_length(sample, len(values), what)
-        values = pd.Series(values)
-    values = values.set_axis(sample.index)
-    refuse_units(values.isna().to_numpy(), sample.index, f"{what} is missing")
-    return values
+        check_length(sample, len(given), what)
+        series = pd.Series(given)
+    refuse_units(series.isna().to_numpy(), sample.index, f"{what} is missing")
+    return series.set_axis(sample.index)
 
 
-def numbers_per_unit(sample: Sample, values: Any, what: str) -> Array:
+def index_level(index: pd.Index, name: str, what: str) -> pd.Index:
+    if name not in index.names:
+        named = [level for level in index.names if level is not None]
+        raise ValueError(
+            f"The index has no level {name!r}; it has {first_few(named) or 'no named level'}. "
+            f"Pass {what} as a level's name, or as one value for each unit."
+        )
+    return index.get_level_values(name)
+
+
+def numbers_per_unit(sample: Units, values: PerUnit, what: str) -> Array:
     numbers, _ = numbers_and_unit(per_unit(sample, values, what), what)
     refuse_units(np.isinf(numbers), sample.index, f"{what} is infinite")
     return numbers
 
 
-def pair(sample: Sample, other: Other, what: str) -> Other:
+def pair(sample: Units, other: Other, what: str) -> Other:
     """``other`` with one unit for each of the sample's: by label if both have labels."""
     if sample.labelled and other.labelled:
         positions = match_labels(sample.index, other.index, what)
@@ -131,7 +147,7 @@ def pair(sample: Sample, other: Other, what: str) -> Other:
     return other
 
 
-def predictor_notes(endog: Sample, exog: Sample) -> list[str]:
+def predictor_notes(endog: Units, exog: Units) -> list[str]:
     """What was dropped from objects that serve as predictors, or is left out in pairing them."""
     notes = [f"In exog: {note}" for note in exog.notes]
     if len(exog) > len(endog):
@@ -139,21 +155,10 @@ def predictor_notes(endog: Sample, exog: Sample) -> list[str]:
     return notes
 
 
-def time_order(sample: Sample, time: Any = None) -> Array:
+def time_order(sample: Units, time: PerUnit | None = None) -> Array:
     """The positions of the units in time: by ``time``, else by a numeric or date index."""
     if time is None and not sample.labelled:
         return np.arange(len(sample))
-    times = sample.index if time is None else pd.Index(per_unit(sample, time, "time"))
-    if times.nlevels == 1 and not getattr(times.dtype, "ordered", False):
-        times = plain_keys(times)
-    if time is not None and times.inferred_type == "string" and times.str.match(_ISO_DATE).all():
-        times = pd.to_datetime(times, format="ISO8601", utc=True)
-    if not (times.dtype.kind in "iufmM" or getattr(times.dtype, "ordered", False)) and not (
-        isinstance(times, pd.PeriodIndex)
-    ):
-        raise ValueError(
-            "This needs the units' order in time, and text does not give one. "
-            "Pass time= with a number or a date for each unit."
-        )
+    times = read_times(sample.index if time is None else pd.Index(per_unit(sample, time, "time")))
     refuse_units(times.duplicated(keep=False), sample.index, "Some units share a time")
     return np.asarray(times.argsort())

@@ -9,14 +9,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from ..numerics import ragged
 from ..numerics.arrays import Array, row_blocks
 from ..numerics.checks import check_choice
 from ..numerics.symmetric import diagonals, group_covariances, is_definite, unit_diagonal
 from ..spaces.correlation import CorrelationMetric
 from ..spaces.covariance import CholeskyMetric, PowerMetric
-from .readers import Rows
-from .sample import Halves, Unbiased
+from .sample import Unbiased
 from .square import (
     LABELS,
     TOLERANCE,
@@ -27,11 +25,9 @@ from .square import (
     symmetrized,
 )
 from .tables import as_frame, as_pandas, numeric_array, numeric_column, refuse_units, unit_index
-from .vectors import read_vectors
+from .vectors import SINGULAR, Vectors, read_vectors
 
 _ALPHAS = {"frobenius": 1.0, "power": None, "log_euclidean": 0.0}
-# A correlation matrix with an eigenvalue below this is singular up to rounding.
-_SINGULAR = 1e-13
 
 
 class _Semidefinite(SquareMatrices):
@@ -39,7 +35,7 @@ class _Semidefinite(SquareMatrices):
     _power_space: ClassVar[type[PowerMetric]]
 
     space: PowerMetric | CholeskyMetric
-    _vectors: Rows | None = None
+    raw: Vectors | None
 
     def __init__(
         self,
@@ -62,7 +58,7 @@ class _Semidefinite(SquareMatrices):
         valid, regular = np.ones((2, len(points)), bool)
         for rows in row_blocks(len(points), points[0].size):
             block = points[rows]
-            regular[rows] = valid[rows] = is_definite(block, _SINGULAR)
+            regular[rows] = valid[rows] = is_definite(block, SINGULAR)
             if not regular[rows].all():
                 slack = np.maximum(TOLERANCE * scales[rows] ** 2, 1e-300)
                 valid[rows] = is_definite(block + slack[:, None] * np.eye(len(names)))
@@ -122,13 +118,12 @@ class _Semidefinite(SquareMatrices):
         vectors, index, names, notes = read_vectors(data, unit, columns, options.pop("index", None))
         stack = cls._of_covariances(group_covariances(vectors.values, vectors.offsets), index)
         sample = cls(stack, index=index, **({"names": names} | options))
-        return sample._assign(index, _vectors=vectors, notes=notes)
+        return sample.replace(raw=vectors, notes=notes)
 
     def with_metric(self, metric: str, *, alpha: float | None = None) -> Self:
         """The same matrices under another metric."""
         new = type(self)(self.points, metric, alpha=alpha, index=self.index, names=self.names)
-        kept = {key: getattr(self, key) for key in ("labelled", "name", "notes", "_vectors")}
-        return new._assign(self.index, **kept)
+        return self.replace(space=new.space)
 
     def describe(self) -> pd.DataFrame:
         """Each matrix's trace, extreme eigenvalues and rank."""
@@ -155,37 +150,9 @@ class _Semidefinite(SquareMatrices):
         note = f"Effects are on the {self.space.metric} coordinates, not on the matrices' entries."
         return Unbiased(self.coords, note)
 
-    def like(self, points: Array, index: pd.Index | None = None) -> Self:
-        sample = super().like(points, index)
-        vars(sample)["_vectors"] = None
-        return sample
-
-    def _take(self, positions: Array) -> Self:
-        sample = super()._take(positions)
-        if self._vectors is not None:
-            rows, offsets = ragged.take_rows(self._vectors.offsets, positions)
-            vars(sample)["_vectors"] = Rows(self._vectors.values[rows], offsets)
-        return sample
-
-    @property
-    def n_draws(self) -> Array | None:
-        return None if self._vectors is None else np.diff(self._vectors.offsets)
-
-    def halves(self, rng: np.random.Generator) -> Halves | None:
-        if self._vectors is None or np.diff(self._vectors.offsets).min() < 4:
-            return None
-        values, offsets, _ = self._vectors
-        # Sorting first makes the split independent of the order of the table's rows.
-        values = values[np.lexsort([*values.T, ragged.row_ids(offsets)])]
-        values = values[ragged.argsort_rows(rng.random(len(values)), offsets)]
-        cuts = np.sort(np.concatenate([offsets, (offsets[:-1] + offsets[1:]) // 2]))
-        both, correlations = group_covariances(values, cuts), isinstance(self, Correlations)
-        if (correlations and not diagonals(both).all()) or not (
-            self.space.allows_singular or is_definite(both, _SINGULAR).all()
-        ):
-            return None
-        coords = self.space.to_coords(unit_diagonal(both) if correlations else both)
-        return Halves(coords[::2], coords[1::2])
+    def _reordered(self, order: Array) -> Self:
+        raw = self.raw and Vectors(self.raw.values[:, order], self.raw.offsets)
+        return super()._reordered(order).replace(raw=raw)
 
 
 class Covariances(_Semidefinite):
@@ -241,11 +208,9 @@ class Covariances(_Semidefinite):
         self, metric: str = "frobenius", *, alpha: float | None = None
     ) -> Correlations:
         """The same matrices scaled to a unit diagonal."""
-        stack = Correlations._of_covariances(self.points, self.index)
+        stack = _correlations(self.points, self.index)
         new = Correlations(stack, metric, alpha=alpha, index=self.index, names=self.names)
-        return new._assign(
-            self.index, labelled=self.labelled, notes=self.notes, _vectors=self._vectors
-        )
+        return new.replace(labelled=self.labelled, notes=self.notes, raw=self.raw)
 
 
 class Correlations(_Semidefinite):
@@ -277,6 +242,10 @@ class Correlations(_Semidefinite):
 
     @classmethod
     def _of_covariances(cls, covariances: Array, index: pd.Index) -> Array:
-        constant = diagonals(covariances).min(axis=1) <= 0
-        refuse_units(constant, index, "A variable is constant, so it has no correlations")
-        return unit_diagonal(covariances)
+        return _correlations(covariances, index)
+
+
+def _correlations(covariances: Array, index: pd.Index) -> Array:
+    constant = diagonals(covariances).min(axis=1) <= 0
+    refuse_units(constant, index, "A variable is constant, so it has no correlations")
+    return unit_diagonal(covariances)

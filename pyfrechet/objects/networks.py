@@ -152,7 +152,7 @@ class Networks(SquareMatrices):
         """The same networks under "adjacency" or "laplacian"."""
         limits = {"directed": self.space.directed, "max_weight": self.space.max_weight}
         new = type(self)(self.points, metric, index=self.index, names=self.names, **limits)  # type: ignore[arg-type]
-        return new._assign(self.index, labelled=self.labelled, name=self.name, notes=self.notes)
+        return self.replace(points=new.points, space=new.space)
 
     def describe(self) -> pd.DataFrame:
         """Each network's number of edges, density, total weight and largest degree."""
@@ -171,8 +171,8 @@ class Networks(SquareMatrices):
         return super(Networks, self.like(self.adjacency(), self.index)).to_frame()
 
     def features(self) -> dict[str, Array]:
-        total = 1.0 * np.not_equal(*self.space.entries)
+        total = np.not_equal(*self.space.entries).astype(float)
         return {"total weight": total} | dict(list(super().features().items())[:3])
 
-    def _drawn(self) -> Array:
-        return self.adjacency()
+    def _drawn(self, units: Array | slice) -> Array:
+        return self[units].adjacency()

@@ -1,43 +1,42 @@
 """Reading a sample as units observed at common times."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from ..numerics.arrays import Array
-from ..numerics.checks import first_few
 from .matching import per_unit
 from .sample import Sample
-from .tables import numbers_and_unit, plain_keys, refuse_units
+from .tables import PerUnit, plain_keys, refuse_units
+from .times import read_times
 
 MAX_TIMES = 5000
 
 
 def clock(times: pd.Index) -> Array:
     """Times as numbers; dates and durations as days from the first."""
-    if times.nlevels > 1:
-        raise ValueError("The index has several levels; pass time= with one value an object.")
-    times = times.to_timestamp() if isinstance(times, pd.PeriodIndex) else plain_keys(times)
+    times = read_times(times)
+    if isinstance(times, pd.CategoricalIndex):
+        raise ValueError("This needs the gaps between times. Pass time= with numbers or dates.")
     if times.dtype.kind in "mM":
-        return np.asarray((times - times.min()) / pd.Timedelta(days=1))
-    numbers = numbers_and_unit(times.to_series(), "time")[0]
+        numbers = np.asarray((times - times.min()) / pd.Timedelta(days=1))
+    else:
+        numbers = times.to_numpy(float)
     refuse_units(~np.isfinite(numbers), times, "time is missing or infinite")
     return numbers
 
 
-def read_panel(objects: Sample, unit: Any, time: Any) -> tuple[Array, pd.Index, pd.Index]:
+def read_panel(
+    objects: Sample, unit: PerUnit | None, time: PerUnit | None
+) -> tuple[Array, pd.Index, pd.Index]:
     """The position of the object of each unit (rows) at each time (columns); their labels."""
     index, keys = objects.index, []
     for level, (what, given) in enumerate({"unit": unit, "time": time}.items()):
-        if isinstance(given, str) and given not in index.names:
-            raise ValueError(f"The index has no level {given!r}; it has {first_few(index.names)}.")
         if given is None and index.nlevels != 2:
             raise ValueError(f"Pass {what}=, or index the objects by unit and time.")
         if given is None and isinstance(other := (time, unit)[level], str):
             level = int(index.names[0] == other)
-        if given is None or isinstance(given, str):
-            values = index.get_level_values(given or level)
+        if given is None:
+            values = index.get_level_values(level)
         else:
             values = pd.Index(per_unit(objects, given, what))
         refuse_units(np.asarray(values.isna()), index, f"{what} is missing")

@@ -11,19 +11,29 @@ import pandas as pd
 from ..numerics import ragged
 from ..numerics.arrays import Array
 from ..numerics.checks import check_choice
-from ..report.plots import MAX_CURVES, plot_curves
+from ..report.plots import MAX_CURVES, AxesArg, every_nth, plot_curves
 from ..spaces.point_process import CountAndTiming
 from .distributions import Distributions
+from .events import Events
 from .listed_units import listed_units
 from .readers import Reading, Rows, ragged_rows, read_levels
-from .sample import Halves, Sample, Unbiased
-from .sources import Draws, QuantileGrid
-from .tables import as_frame, column, numbers_and_unit, numeric_array, refuse_units
+from .sample import Sample, Unbiased
+from .sources import QuantileGrid
+from .tables import (
+    PerUnit,
+    as_frame,
+    column,
+    count_note,
+    numbers_and_unit,
+    numeric_array,
+    refuse_units,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_REFERENCE_LEVELS = np.sin(np.linspace(0, np.pi / 2, 2001)) ** 2
+# With this many events in a typical unit, the pull towards the pooled times is negligible.
+_MANY_EVENTS = 100
 
 
 class PointProcesses(Sample):
@@ -66,8 +76,7 @@ class PointProcesses(Sample):
     space: CountAndTiming
     window: tuple[float, float]
     method: str
-    _events: Rows | None
-    _reference: tuple[Array, Array]
+    raw: Events | None
 
     def __init__(
         self,
@@ -108,24 +117,17 @@ class PointProcesses(Sample):
             raise ValueError(f"count_scale must be a positive number, not {count_scale!r}.")
         window = float(ends[0]), float(ends[1])
         space = CountAndTiming(read_levels(levels), window, scale)
-        notes = (f"Missing event times dropped: {lost}.",) * bool(lost)
-        self._assign(index, space=space, window=window, method=method, name=name, notes=notes)
-        # The quantiles of all events together, at levels that crowd towards 0 and 1.
-        pooled = np.concatenate([ends[:1], np.sort(times) if method == "pooled" else [], ends[1:]])
-        kept = np.unique(np.round(_REFERENCE_LEVELS * (len(pooled) - 1)).astype(int))
-        self._assign(index, _reference=(kept / kept[-1], pooled[kept]))
-        self._assign(index, points=self._points(times, offsets), _events=Rows(times, offsets))
-
-    def _points(self, times: Array, offsets: Array) -> Array:
-        counts, levels = np.diff(offsets), self.space.timing.levels
-        grid, reference = self._reference
-        # Coming from both sides puts a tied time in the middle of its levels.
-        ranks = np.interp(times, reference, grid) + np.interp(-times, -reference[::-1], grid[::-1])
-        anchored = (counts == 0) | (self.method == "pooled")
-        at = np.column_stack([offsets[:-1], offsets[1:]])[anchored].ravel()
-        knots = np.insert(ranks / 2, at, np.tile([0, 1], anchored.sum()))
-        draws = Draws(knots, ragged.offsets_of(counts + 2 * anchored), method="linear")
-        return np.column_stack([counts, np.interp(draws.quantile(levels), grid, reference)])
+        raw = Events.within(window, times, offsets, pooled=method == "pooled")
+        self._assign(
+            index,
+            points=raw.points(space.timing.levels),
+            space=space,
+            raw=raw,
+            window=window,
+            method=method,
+            name=name,
+            notes=count_note("Missing event times dropped", lost),
+        )
 
     @classmethod
     def from_long(
@@ -170,65 +172,37 @@ class PointProcesses(Sample):
         table.insert(0, "count", self.points[:, 0])
         return table
 
-    def plot(self, *, ax: Any = None, color_by: Any = None) -> Axes:
+    def plot(self, *, ax: AxesArg = None, color_by: PerUnit | None = None) -> Axes:
         """Draw each unit's intensity; of many, an even subset."""
-        colors, step = self._colors(color_by), -(-len(self) // MAX_CURVES)
+        colors, step = self._colors(color_by), every_nth(len(self), MAX_CURVES)
         colors = None if colors is None else colors.iloc[::step]
         axes = plot_curves(self[::step].intensity(), ax, "events per unit of time", colors)
         axes.set_ylim(bottom=0)
         return axes
 
-    def like(self, points: Array, index: pd.Index | None = None) -> Self:
-        sample = super().like(points, index)
-        vars(sample)["_events"] = None
-        return sample
-
-    def _take(self, positions: Array) -> Self:
-        sample = super()._take(positions)
-        if self._events is not None:
-            events, offsets = ragged.take_rows(self._events.offsets, positions)
-            vars(sample)["_events"] = Rows(self._events.values[events], offsets)
-        return sample
-
-    @property
-    def n_draws(self) -> Array | None:
-        return None if self._events is None else np.maximum(np.diff(self._events.offsets), 1)
-
-    def halves(self, rng: np.random.Generator) -> Halves | None:
-        if self._events is None:
-            return None
-        # A fair coin for each event splits a Poisson process into two independent ones.
-        times, offsets, _ = self._events
-        heads = rng.random(len(times)) < 0.5
-        both = np.stack(
-            [self._points(times[x], ragged.kept_offsets(offsets, x)) for x in (heads, ~heads)]
-        )
-        both[:, :, 0] *= 2
-        return Halves(*both)
-
     def unbiased(self, equal_sizes: bool = False) -> Unbiased:
-        if self._events is None or np.median(self.points[:, 0]) >= 100:
+        if self.raw is None or np.median(self.points[:, 0]) >= _MANY_EVENTS:
             return Unbiased(self.coords)
         note = "Few events pull a unit's times towards the rest, which weakens effects on them."
         return Unbiased(self.coords, note)
 
     def features(self) -> dict[str, Array]:
-        count = 1.0 * (np.arange(self.shape[1]) == 0)
+        count = np.eye(1, self.shape[1])[0]
         return {"count": count, "mean time": np.append(0, self.space.timing.coord_weights)}
 
     def conform(self, other: Sample) -> Self:
-        same = super().conform(other)
-        if same.window != self.window:
-            raise ValueError(f"The windows differ: {self.window} and {same.window}.")
-        if not np.array_equal(same.space.timing.levels, self.space.timing.levels):
-            raise ValueError("The two samples must be built with the same levels.")
-        return same._in(self.space)
+        if isinstance(other, PointProcesses):
+            if other.window != self.window:
+                raise ValueError(f"The windows differ: {self.window} and {other.window}.")
+            if not self.space.timing.same_as(other.space.timing):
+                raise ValueError("The two samples must be built with the same levels.")
+            # The scale of the counts is each sample's own by default, and changes no point.
+            other = other.replace(space=self.space)
+        return super().conform(other)
 
     def common(self, other: Sample) -> tuple[Self, Self]:
         same = self.conform(other)
-        scale = (self.space.count_scale + vars(other)["space"].count_scale) / 2
+        assert isinstance(other, PointProcesses)
+        scale = (self.space.count_scale + other.space.count_scale) / 2
         space = CountAndTiming(self.space.timing.levels, self.window, scale)
-        return self._in(space), same._in(space)
-
-    def _in(self, space: CountAndTiming) -> Self:
-        return self._replace(self.index, points=self.points, space=space, labelled=self.labelled)
+        return self.replace(space=space), same.replace(space=space)

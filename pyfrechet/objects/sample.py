@@ -2,33 +2,42 @@
 
 from __future__ import annotations
 
+import copy
 import html
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ..numerics.arrays import Array, frozen, row_blocks
 from ..numerics.checks import first_few
-from ..numerics.errors import NoCoordinatesError
+from ..numerics.errors import NoCoordinatesError, UndefinedError
 from ..report.frames import stacked_index
-from ..report.plots import label_axes, panels, plot_curves
+from ..report.plots import AxesArg, label_axes, panels, plot_curves
 from ..report.summary import label_text
-from ..spaces.base import FlatSpace, Space
-from .matching import per_unit, supplies_labels
-from .tables import numeric_array, refuse_units, unit_index
+from ..spaces.base import FlatSpace, Metric, Space
+from .matching import per_unit
+from .raw import Halves as Halves
+from .raw import Raw
+from .tables import (
+    Labels,
+    PerUnit,
+    Table,
+    numeric_array,
+    refuse_units,
+    supplies_labels,
+    unit_index,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class Halves(NamedTuple):
-    """Coordinates estimated twice, from disjoint random halves of each unit's draws."""
-
-    first: Array
-    second: Array
+# A summary has room for this many columns of effects.
+_SHOWN_FEATURES = 4
 
 
 class Unbiased(NamedTuple):
@@ -36,6 +45,19 @@ class Unbiased(NamedTuple):
 
     coords: Array
     note: str | None = None
+
+
+class GuardedLabels:
+    """An index of a sample. pandas renames one in place, so every reader gets a view."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._stored = f"_{name}"
+
+    def __get__(self, sample: object, owner: type) -> pd.Index:
+        return self if sample is None else getattr(sample, self._stored).view()
+
+    def __set__(self, sample: object, labels: pd.Index) -> None:
+        object.__setattr__(sample, self._stored, labels.view())
 
 
 class Sample:
@@ -47,11 +69,14 @@ class Sample:
         The units' labels.
     labelled : bool
         Whether tables are matched to the units by label, or else by position.
-    space : Space
+    space : Metric
+        A :class:`Space`, if the objects have means.
     name : str or None
         What was measured, for summaries and axes.
     notes : tuple of str
         What was dropped on the way in. Summaries repeat it.
+    raw : object or None
+        The data from which the points were estimated. Subsets keep theirs; fits have none.
     """
 
     noun: ClassVar[str] = "objects"
@@ -59,43 +84,62 @@ class Sample:
 
     points: Array
     space: Space
-    index: pd.Index
+    index = GuardedLabels()
     labelled: bool
     name: str | None = None
     notes: tuple[str, ...] = ()
+    raw: Raw | None = None
 
     def _assign(self, index: pd.Index, **attributes: Any) -> Self:
-        """Set the attributes, once. ``points`` must be an array that no user holds."""
-        if "points" in attributes:
-            attributes["points"] = frozen(attributes["points"])
-        vars(self).update({"index": index, "labelled": supplies_labels(index)} | attributes)
+        """Fill a new sample. Its arrays must be ones that no user holds."""
+        self.__setstate__({"index": index, "labelled": supplies_labels(index)} | attributes)
         return self
 
-    def _replace(self, index: pd.Index, **changes: Any) -> Self:
-        """A sample of the same kind, without what was cached or noted for this one."""
-        stale = ("points", "coords", "notes", "index", "labelled")
-        kept = {key: value for key, value in vars(self).items() if key not in stale}
-        return object.__new__(type(self))._assign(index, **(kept | changes))
-
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"{type(self).__name__} is immutable.")
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What copies and pickles hold: everything but what is cached."""
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if not isinstance(getattr(type(self), name, None), cached_property)
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():
+            object.__setattr__(self, name, frozen(value) if type(value) is np.ndarray else value)
+
+    def replace(self, **attributes: Any) -> Self:
+        """A copy with some attributes changed. Nothing is checked."""
+        changed = copy.copy(self)
+        changed.__setstate__(attributes)
+        return changed
 
     def like(self, points: Array, index: pd.Index | None = None) -> Self:
         """Valid points of the same space, such as fits, as a sample of this kind."""
-        own = {"labelled": self.labelled} if index is self.index else {}
-        return self._replace(unit_index(index, len(points)), points=points, **own)
+        labels = unit_index(index, len(points))
+        # The row numbers that a subset keeps are still no labels.
+        own = isinstance(index, pd.Index) and index.is_(self.index)
+        labelled = self.labelled if own else supplies_labels(labels)
+        return self.replace(points=points, index=labels, labelled=labelled, notes=(), raw=None)
 
-    def with_index(self, index: Any) -> Self:
+    def with_index(self, index: Labels | None) -> Self:
         """The same objects under other labels; None removes the labels."""
-        return self._replace(unit_index(index, len(self)), points=self.points, notes=self.notes)
+        labels = unit_index(index, len(self))
+        return self.replace(index=labels, labelled=supplies_labels(labels))
+
+    def with_notes(self, notes: Iterable[str]) -> Self:
+        """The same objects, with these notes for summaries in place of their own."""
+        return self.replace(notes=(notes,) if isinstance(notes, str) else tuple(notes))
 
     def _take(self, positions: Array) -> Self:
-        return self._replace(
-            self.index[positions], points=self.points[positions], labelled=self.labelled
-        )
+        raw = None if self.raw is None else self.raw.take(positions)
+        index, points = self.index[positions], self.points[positions]
+        return self.replace(index=index, points=points, notes=(), raw=raw)
 
     def __len__(self) -> int:
-        return len(self.index)
+        return len(self.points)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -113,10 +157,12 @@ class Sample:
             key, *rest = key
             if any(x is not Ellipsis and x != slice(None) for x in rest):
                 raise TypeError("A sample is indexed by unit only; use to_numpy() for the rest.")
-        if isinstance(key, pd.Series) and key.dtype.kind == "b":
-            key = per_unit(self, key, "the mask")
         if isinstance(key, str):
-            raise TypeError(f"[...] takes positions; select by label with .loc[{key!r}].")
+            is_level = key in self.index.names
+            if not (is_level and self.index.get_level_values(key).inferred_type == "boolean"):
+                raise TypeError(f"[...] takes positions; select by label with .loc[{key!r}].")
+        if isinstance(key, str) or (isinstance(key, pd.Series) and key.dtype.kind == "b"):
+            key = per_unit(self, key, "the mask").to_numpy(bool)
         return self._take(np.atleast_1d(np.arange(len(self))[key]))
 
     def __iter__(self) -> Iterator[Self]:
@@ -126,6 +172,16 @@ class Sample:
     def loc(self) -> _ByLabel:
         """Select units by label, as in pandas. The result is always a sample."""
         return _ByLabel(self)
+
+    @property
+    def mean_space(self) -> Space:
+        """The space, for a method that needs means."""
+        if not isinstance(self.space, Space):
+            raise UndefinedError(
+                f"This needs means of the objects, and distances alone ({self.space.metric}) "
+                "give no means."
+            )
+        return self.space
 
     def squared_distances(self, points: Array) -> Array:
         """From each unit to its own row of ``points``, or to one point for all."""
@@ -179,7 +235,8 @@ class Sample:
     @property
     def n_draws(self) -> Array | None:
         """The number of raw draws behind each unit, if it was estimated from draws."""
-        return None
+        counts = None if self.raw is None else self.raw.n_draws
+        return None if counts is None else counts.copy()
 
     def resolved(self) -> Array:
         """A mask of the coordinates that inference may use."""
@@ -198,13 +255,14 @@ class Sample:
 
     def halves(self, rng: np.random.Generator) -> Halves | None:
         """A random split of each unit's draws, if there are draws."""
-        return None
+        return None if self.raw is None else self.raw.halves(self.space, rng)
 
     def features(self) -> dict[str, Array]:
         """The few weighted sums of coordinates that a summary shows."""
         spread = self.coords.var(axis=0) * self.coord_weights
-        shown = np.sort(np.argsort(-spread, kind="stable")[:4])
-        return {label_text(self.coord_index[j]): 1.0 * (np.arange(len(spread)) == j) for j in shown}
+        shown = np.sort(np.argsort(-spread, kind="stable")[:_SHOWN_FEATURES])
+        labels = self.coord_index
+        return {label_text(labels[j]): np.eye(1, len(spread), j)[0] for j in shown}
 
     def conform(self, other: Sample) -> Self:
         """``other`` written in this sample's space, or an error that says why it cannot be."""
@@ -214,6 +272,11 @@ class Sample:
             raise ValueError(f"The metrics differ: {self.space.metric} and {other.space.metric}.")
         if other.shape[1:] != self.shape[1:]:
             raise ValueError(f"The objects' shapes differ: {self.shape[1:]} and {other.shape[1:]}.")
+        if not self.space.same_as(other.space):
+            raise ValueError(
+                f"Both samples have a metric named {self.space.metric}, but its settings differ, "
+                "so they measure different distances. Build both with one space."
+            )
         return other
 
     def common(self, other: Sample) -> tuple[Self, Self]:
@@ -240,7 +303,7 @@ class Sample:
         values = pd.DataFrame({"value": wide.to_numpy().ravel()}, index)
         return values.reset_index(allow_duplicates=True)
 
-    def plot(self, *, ax: Any = None, color_by: Any = None) -> Axes:
+    def plot(self, *, ax: AxesArg = None, color_by: PerUnit | None = None) -> Axes:
         """Draw the objects, coloured by one number or category for each unit."""
         wide = self._wide()
         (ax,) = panels(1, ax)
@@ -248,7 +311,7 @@ class Sample:
         plot_curves(by_position, ax, "", self._colors(color_by))
         return label_axes(ax, self.coord_name, self.name or "value")
 
-    def _colors(self, color_by: Any) -> pd.Series | None:
+    def _colors(self, color_by: PerUnit | None) -> pd.Series | None:
         return None if color_by is None else per_unit(self, color_by, "color_by")
 
 
@@ -258,27 +321,34 @@ class _ByLabel:
 
     def __getitem__(self, key: Any) -> Any:
         positions = pd.Series(np.arange(len(self._sample)), self._sample.index).loc[key]
-        return self._sample._take(np.atleast_1d(positions))
+        return self._sample[np.atleast_1d(positions)]
 
 
 class Objects(Sample):
-    """Points of your own :class:`Space` or :class:`FlatSpace`.
+    """Points of your own :class:`Metric`, :class:`Space` or :class:`FlatSpace`.
 
     Parameters
     ----------
     points : array
         The first axis runs over units.
-    space : Space
+    space : Metric
     index : sequence, optional
         The units' labels.
     name : str, optional
     """
 
     def __init__(
-        self, points: Any, space: Space, *, index: Any = None, name: str | None = None
+        self,
+        points: Table | ArrayLike,
+        space: Metric,
+        *,
+        index: Labels | None = None,
+        name: str | None = None,
     ) -> None:
-        if not isinstance(space, Space):
-            raise TypeError("space must be an instance of a subclass of Space or FlatSpace.")
+        if not isinstance(space, Metric):
+            raise TypeError(
+                "space must be an instance of a subclass of Metric, Space or FlatSpace."
+            )
         values = np.array(numeric_array(points, "points"), ndmin=1)
         index = unit_index(index, len(values), points)
         if not len(values):

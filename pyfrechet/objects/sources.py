@@ -17,6 +17,9 @@ from ..numerics.order_statistics import (
 )
 from ..numerics.piecewise import Knots, interleave, linear_density_cdf, linear_density_quantiles
 from ..numerics.smoothing import rule_of_thumb, smoothed_density
+from ..spaces.base import Metric
+from ..spaces.wasserstein import Wasserstein
+from .raw import Halves
 
 Support = tuple[float, float]
 UNBOUNDED = (-np.inf, np.inf)
@@ -37,6 +40,9 @@ class Source(ABC):
 
     @property
     def n_draws(self) -> Array | None:
+        return None
+
+    def halves(self, space: Metric, rng: np.random.Generator) -> Halves | None:
         return None
 
     def quantile(self, levels: Array) -> Array:
@@ -104,13 +110,15 @@ class Draws(Source):
         levels = interleave((last - repeats + 1 - a) / span, (last - a) / span)
         return Knots(np.repeat(self.values, 2), levels, 2 * self.offsets).cdf(x)
 
-    def halves(self, levels: Array, rng: np.random.Generator) -> Array:
+    def halves(self, space: Metric, rng: np.random.Generator) -> Halves | None:
         """The quantiles of two random halves. A unit of one draw gives it to both."""
+        if not isinstance(space, Wasserstein):
+            return None
         sizes = np.maximum([self.n_draws // 2, self.n_draws - self.n_draws // 2], 1)
-        ranks = quantile_ranks(sizes[..., None], levels, self.method)
+        ranks = quantile_ranks(sizes[..., None], space.levels, self.method)
         both = random_halves(self.values, self.offsets, self.counts, self.n_draws, ranks, rng)
         both[0, self.n_draws == 1] = both[1, self.n_draws == 1]
-        return both
+        return Halves(*both)
 
 
 @dataclass(frozen=True, eq=False)

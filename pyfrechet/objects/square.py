@@ -12,12 +12,12 @@ from ..numerics.arrays import Array, row_blocks
 from ..numerics.checks import check_choice, first_few
 from ..report.frames import stacked_index
 from ..report.matrix_plots import plot_entries, plot_graphs, plot_heat_maps
-from ..report.plots import panels
+from ..report.plots import AxesArg, panels
 from ..report.summary import label_text
 from .listed_units import listed_units
 from .matching import supplies_labels
-from .sample import Sample, require_sample
-from .tables import as_pandas, numeric_array, refuse_units, unit_codes, unit_index
+from .sample import GuardedLabels, Sample, require_sample
+from .tables import PerUnit, as_pandas, numeric_array, refuse_units, unit_codes, unit_index
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -133,7 +133,7 @@ class SquareMatrices(Sample):
     quantity: ClassVar[str]
     _kinds: ClassVar[tuple[str, ...]] = ("heatmap", "entries")
 
-    names: pd.Index
+    names = GuardedLabels()
     space: PowerMetric | CholeskyMetric | AdjacencyMetric | LaplacianMetric
 
     @property
@@ -145,14 +145,17 @@ class SquareMatrices(Sample):
         )
 
     def conform(self, other: Sample) -> Self:
-        same = super().conform(other)
+        same: Self = super().conform(other)
         if same.names.equals(self.names) or not all(map(supplies_labels, (self.names, same.names))):
             return same
         if (order := same.names.get_indexer(self.names)).min() < 0:
             odd = set(self.names) ^ set(same.names)
             raise ValueError(f"The matrices' row names differ: {first_few(sorted(odd, key=str))}.")
-        reordered = same.like(same.points[:, order][:, :, order], same.index)
-        return reordered._assign(same.index, names=self.names, labelled=same.labelled)
+        return same._reordered(order)
+
+    def _reordered(self, order: Array) -> Self:
+        """The same matrices, with their rows and columns in another order."""
+        return self.replace(points=self.points[:, order][:, :, order], names=self.names[order])
 
     def common(self, other: Sample) -> tuple[Self, Self]:
         # A Cholesky factor depends on the order of the rows, so the order must not be a's or b's.
@@ -176,11 +179,13 @@ class SquareMatrices(Sample):
         )
         return values.reset_index(allow_duplicates=True)
 
-    def _drawn(self) -> Array:
+    def _drawn(self, units: Array | slice) -> Array:
         """The matrices that pictures show."""
-        return self.points
+        return self.points[units]
 
-    def plot(self, kind: str | None = None, *, ax: Any = None, color_by: Any = None) -> Any:
+    def plot(  # type: ignore[override]
+        self, kind: str | None = None, *, ax: AxesArg = None, color_by: PerUnit | None = None
+    ) -> Axes | list[Axes]:
         """Draw up to six evenly spaced units, a panel each, or the entries of all in one panel.
 
         ``kind`` is "heatmap", "graph" (networks) or "entries". The last shows the entries that
@@ -188,14 +193,16 @@ class SquareMatrices(Sample):
         given, or one Axes for several units. Several panels come back as a list.
         """
         require_sample(self, "The sample")
-        room = _MAX_PANELS if ax is None else np.size(ax)
+        room = _MAX_PANELS if ax is None else np.asarray(ax, object).size
         if kind is None:
             kind = "entries" if color_by is not None or room == 1 < len(self) else self._kinds[0]
         check_choice("kind", kind, self._kinds)
         quantity, along = self.name or self.quantity, self._colors(color_by)
         if kind == "entries":
             rows, columns = self.space.entries
-            entries = pd.DataFrame(self._drawn()[:, rows, columns], columns=self.coord_index)
+            entries = pd.DataFrame(
+                self._drawn(slice(None))[:, rows, columns], columns=self.coord_index
+            )
             return plot_entries(
                 entries.set_axis(self.index if along is None else along), ax, quantity
             )
@@ -208,5 +215,5 @@ class SquareMatrices(Sample):
         ]
         draw = plot_heat_maps if kind == "heatmap" else plot_graphs
         axes: list[Axes] = panels(len(shown), ax)
-        draw(self[shown]._drawn(), self.names, titles, axes, quantity)
+        draw(self._drawn(shown), self.names, titles, axes, quantity)
         return axes if len(axes) > 1 else axes[0]

@@ -22,6 +22,8 @@ class ConvertsToPandas(Protocol):
 
 # A table with named columns.
 Table: TypeAlias = pd.DataFrame | pd.Series | Mapping[Any, Any] | ConvertsToPandas
+# The labels of units or of variables. The columns of a table make labels of several parts.
+Labels: TypeAlias = pd.Index | pd.Series | pd.DataFrame | Array | Sequence[Any] | ConvertsToPandas
 # One value for each unit: the name of a column or an index level, values by label, or values
 # in the units' order.
 PerUnit: TypeAlias = (
@@ -119,6 +121,11 @@ def numeric_array(values: Any, what: str) -> Array:
     return numbers_and_unit(pd.Series(array.ravel()), what)[0].reshape(array.shape)
 
 
+def supplies_labels(index: pd.Index) -> bool:
+    """Whether an index holds more than the row numbers that pandas gives by default."""
+    return not (isinstance(index, pd.RangeIndex) and index.name is None)
+
+
 def unit_index(index: Any, n: int, data: Any = None) -> pd.Index:
     """The labels of n units: ``index``, else those of pandas ``data``, else none."""
     if index is None:
@@ -136,7 +143,13 @@ def refuse_units(bad: Array, index: pd.Index, problem: str, advice: str = "") ->
     """Raise an error that names the units where ``bad`` holds, if there are any."""
     if bad.any():
         units = first_few(x if isinstance(x, int) else label_text(x) for x in index[bad].tolist())
-        raise ValueError(f"{problem}: unit{'s' * int(bad.sum() > 1)} {units}. {advice}".rstrip())
+        noun = "units" if bad.sum() > 1 else "unit"
+        raise ValueError(f"{problem}: {noun} {units}. {advice}".rstrip())
+
+
+def count_note(what: str, count: int) -> tuple[str, ...]:
+    """A note for summaries, unless there is nothing to count."""
+    return (f"{what}: {count}.",) if count else ()
 
 
 def key_names(unit: Any) -> list[Hashable]:

@@ -1,21 +1,73 @@
-"""Reading each unit's raw vectors."""
+"""Each unit's raw vectors, and reading them."""
 
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from ..numerics import ragged
 from ..numerics.arrays import Array
+from ..numerics.symmetric import diagonals, group_covariances, is_definite, unit_diagonal
+from ..spaces.base import Metric
+from ..spaces.correlation import CorrelationMetric
+from ..spaces.covariance import CholeskyMetric, PowerMetric
 from .listed_units import listed_units
-from .readers import Rows
-from .tables import as_frame, as_pandas, column, key_names, numeric_array, refuse_units, unit_index
+from .raw import Halves
+from .tables import (
+    as_frame,
+    as_pandas,
+    column,
+    count_note,
+    key_names,
+    numeric_array,
+    refuse_units,
+    unit_index,
+)
+
+# A correlation matrix with an eigenvalue below this is singular up to rounding.
+SINGULAR = 1e-13
+
+
+@dataclass(frozen=True, eq=False)
+class Vectors:
+    """Unit i has the rows ``offsets[i]:offsets[i + 1]`` of ``values``."""
+
+    values: Array
+    offsets: Array
+
+    @property
+    def n_draws(self) -> Array:
+        return np.diff(self.offsets)
+
+    def take(self, positions: Array) -> Self:
+        rows, offsets = ragged.take_rows(self.offsets, positions)
+        return type(self)(self.values[rows], offsets)
+
+    def halves(self, space: Metric, rng: np.random.Generator) -> Halves | None:
+        # Each half needs two vectors for a covariance.
+        if not isinstance(space, PowerMetric | CholeskyMetric) or self.n_draws.min() < 4:
+            return None
+        offsets = self.offsets
+        # Sorting first makes the split independent of the order of the table's rows.
+        values = self.values[np.lexsort([*self.values.T, ragged.row_ids(offsets)])]
+        values = values[ragged.argsort_rows(rng.random(len(values)), offsets)]
+        cuts = np.sort(np.concatenate([offsets, (offsets[:-1] + offsets[1:]) // 2]))
+        both = group_covariances(values, cuts)
+        if not (space.allows_singular or is_definite(both, SINGULAR).all()):
+            return None
+        if isinstance(space, CorrelationMetric):
+            if not diagonals(both).all():
+                return None
+            both = unit_diagonal(both)
+        coords = space.to_coords(both)
+        return Halves(coords[::2], coords[1::2])
 
 
 def read_vectors(
     data: Any, unit: Any, columns: Any, index: Any
-) -> tuple[Rows, pd.Index, Any, tuple[str, ...]]:
+) -> tuple[Vectors, pd.Index, Any, tuple[str, ...]]:
     """The complete vectors by unit, the units, the variables' names, and what was dropped."""
     values, codes, index, names = _stacked(data, unit, columns, index)
     complete = ~np.isnan(values).any(axis=1)
@@ -24,13 +76,8 @@ def read_vectors(
     values = values[order]
     infinite = np.logical_or.reduceat(np.isinf(values).any(axis=1), offsets[:-1])
     refuse_units(infinite, index, "Vectors have infinite values")
-    lost = np.count_nonzero(~complete & (codes >= 0))
-    return (
-        Rows(values, offsets),
-        index,
-        names,
-        (f"Incomplete vectors dropped: {lost}.",) * bool(lost),
-    )
+    lost = int(np.count_nonzero(~complete & (codes >= 0)))
+    return Vectors(values, offsets), index, names, count_note("Incomplete vectors dropped", lost)
 
 
 def _stacked(data: Any, unit: Any, columns: Any, index: Any) -> tuple[Array, Array, pd.Index, Any]:

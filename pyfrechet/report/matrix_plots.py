@@ -9,13 +9,15 @@ import numpy as np
 import pandas as pd
 
 from ..numerics.arrays import Array
-from .plots import label_axes, panels, plain
+from .plots import AxesArg, every_nth, label_axes, panels, plain
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+# The most that stay legible in one panel.
 _MAX_NAMES = 30
 _MAX_ENTRIES = 8
+_MAX_CATEGORIES = 12
 
 
 def plot_heat_maps(
@@ -24,7 +26,7 @@ def plot_heat_maps(
     """One matrix on each Axes, all on one colour scale that is centred on 0."""
     top = np.abs(matrices).max() or 1.0
     cmap, bottom = ("RdBu_r", -top) if matrices.min() < 0 else ("Reds", 0)
-    ticks = np.arange(len(names))[:: -(-len(names) // _MAX_NAMES)]
+    ticks = np.arange(len(names))[:: every_nth(len(names), _MAX_NAMES)]
     labels, size = [plain(names[k]) for k in ticks], "small" if len(ticks) < 12 else "xx-small"
     for matrix, title, ax in zip(matrices, titles, axes):
         image = ax.imshow(matrix, cmap=cmap, vmin=bottom, vmax=top)
@@ -67,7 +69,7 @@ def plot_graphs(
             lines = list(np.stack([start, end], axis=1))
             ax.add_collection(collections.LineCollection(lines, colors=shades, linewidths=widths))
         ax.plot(*nodes.T, "o", color="0.2", markersize=4)
-        for k in range(0, len(names), -(-len(names) // _MAX_NAMES)):
+        for k in range(0, len(names), every_nth(len(names), _MAX_NAMES)):
             side = "center" if abs(nodes[k, 0]) < 0.3 else "left" if nodes[k, 0] > 0 else "right"
             ax.text(
                 1.1 * nodes[k, 0],
@@ -82,7 +84,7 @@ def plot_graphs(
     axes[0].figure.colorbar(scale, ax=axes, label=plain(quantity))
 
 
-def plot_entries(entries: pd.DataFrame, ax: Any, quantity: str) -> Axes:
+def plot_entries(entries: pd.DataFrame, ax: AxesArg, quantity: str) -> Axes:
     """The columns that vary most, against the index."""
     (ax,) = panels(1, ax)
     spread = entries.to_numpy().std(axis=0)
@@ -96,9 +98,9 @@ def plot_entries(entries: pd.DataFrame, ax: Any, quantity: str) -> Axes:
     lines = ax.plot(x, entries.to_numpy()[:, shown], style)
     title = None if len(shown) >= np.count_nonzero(spread) else f"{len(shown)} that vary most"
     labels = map(plain, entries.columns[shown])
-    place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
+    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
     ax.legend(lines, labels, title=title, fontsize="x-small", title_fontsize="x-small", **place)
     if not ordered:
-        ax.set_xticks(ax.get_xticks()[:: -(-len(set(x)) // 12)])
+        ax.set_xticks(ax.get_xticks()[:: every_nth(len(set(x)), _MAX_CATEGORIES)])
         ax.tick_params(axis="x", rotation=45)
     return label_axes(ax, entries.index.name or "unit", quantity)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..numerics.arrays import Array
 from ..spaces.sphere import angle, from_latlon, to_latlon
-from .plots import label_axes, panels, unit_colors
+from .plots import AxesArg, label_axes, panels, unit_colors
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,7 +21,7 @@ _STEPS = np.append(np.outer(10.0 ** np.arange(-4, 1), [1, 2, 5]), [10, 20, 30]) 
 
 
 def plot_directions(
-    points: Array, ax: Any, color_by: pd.Series | None, tracks: Array | None
+    points: Array, ax: AxesArg, color_by: pd.Series | None, tracks: Array | None
 ) -> Axes:
     """Dots, or lines through the points that share a number in ``tracks``."""
     from matplotlib.collections import LineCollection
@@ -36,7 +36,9 @@ def plot_directions(
     if color_by is not None:
         colors = unit_colors(ax, color_by, len(points))
     if tracks is None:
-        ax.scatter(*xy.T, s=18 if len(xy) < 200 else 5, c=colors, linewidths=0, zorder=3)
+        ax.scatter(
+            xy[:, 0], xy[:, 1], s=18 if len(xy) < 200 else 5, c=colors, linewidths=0, zorder=3
+        )
     else:
         order = np.argsort(tracks, kind="stable")
         joined = np.diff(tracks[order]) == 0
@@ -104,9 +106,9 @@ def _draw_graticule(ax: Axes, view: Array, box: Array) -> None:
     curves += [from_latlon(np.clip(lat + along, -90, 90), x) for x in lons]
     lines = [np.where(angle(x, view[0])[:, None] < 3, _flatten(x, view), np.nan) for x in curves]
     ax.add_collection(LineCollection(lines, colors="0.85", linewidths=0.6), autolim=False)
-    marks = [(x, lon, f"{abs(x):g}°{'NS'[int(x < 0)]}") for x in lats]
+    marks = [(x, lon, f"{abs(x):g}°{'S' if x < 0 else 'N'}") for x in lats]
     for x in (lons + 180) % 360 - 180:
-        marks.append((lat - np.sign(lat) * step / 2, x, f"{abs(x):g}°{'EW'[int(x < 0)]}"))
+        marks.append((lat - np.sign(lat) * step / 2, x, f"{abs(x):g}°{'W' if x < 0 else 'E'}"))
     for north, east, text in marks:
         x, y = _flatten(from_latlon(north, east), view)
         if ((box[0] <= [x, y]) & (box[1] >= [x, y])).all():

@@ -8,7 +8,7 @@ import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import zip_longest
 from numbers import Integral, Real
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import pandas as pd
 
@@ -16,7 +16,7 @@ from ..numerics.errors import UndefinedError
 
 Value = TypeVar("Value")
 
-_MIN_WIDTH = 78
+_MIN_WIDTH = 78  # that of statsmodels' summaries
 _STYLE = """<style>
 .pyfrechet table { border-collapse: collapse; border-top: 1px solid; border-bottom: 1px solid }
 .pyfrechet td, .pyfrechet th { padding: 0.1em 0.7em; text-align: right }
@@ -62,11 +62,90 @@ def _number_text(number: float, digits: int) -> str:
     return f"{number:.0f}" if 999.5 <= abs(number) < 1e9 else f"{number + 0.0:.{digits}g}"
 
 
+class SummaryTable:
+    """One table of a summary, with the methods of statsmodels' ``SimpleTable``."""
+
+    def __init__(
+        self, header: list[Any] | None, body: list[list[Any]], aligns: str, exact: list[list[Any]]
+    ) -> None:
+        self._header, self._body, self._aligns, self._exact = header, body, aligns, exact
+
+    @classmethod
+    def of_facts(cls, facts: Mapping[str, Any]) -> Self:
+        cells = [(f"{key}:", value) for key, value in facts.items()]
+        half = (len(cells) + 1) // 2
+        rows = [[*a, *b] for a, b in zip_longest(cells[:half], cells[half:], fillvalue=("", ""))]
+        return cls(None, rows, "lrlr", [list(fact) for fact in facts.items()])
+
+    @classmethod
+    def of_frame(cls, frame: pd.DataFrame) -> Self:
+        header, *body = _rows(frame)
+        aligns = "l" * frame.index.nlevels + "r" * frame.shape[1]
+        return cls(header, body, aligns, list(_rows(_split_intervals(frame))))
+
+    @property
+    def data(self) -> list[list[str]]:
+        """The cells as they are printed, row by row, with the header first."""
+        rows = self._body if self._header is None else [self._header, *self._body]
+        return [[cell_text(cell) for cell in row] for row in rows]
+
+    def _escaped(self, escape: Callable[[str], str]) -> Any:
+        from statsmodels.iolib.table import SimpleTable
+
+        rows = [[escape(cell) for cell in row] for row in self.data] or [[""]]
+        if self._header is None or not self._body:
+            return SimpleTable(rows, data_aligns=self._aligns)
+        return SimpleTable(rows[1:], rows[0], data_aligns=self._aligns)
+
+    def as_text(self) -> str:
+        style = {"colsep": "   ", "table_dec_above": None, "table_dec_below": None}
+        return str(self._escaped(str).as_text(**style))
+
+    def as_html(self) -> str:
+        return str(self._escaped(html.escape).as_html())
+
+    def as_latex_tabular(self, center: bool = True) -> str:
+        """A tabular that needs the ``booktabs`` package."""
+        return str(self._escaped(_latex).as_latex_tabular(center=center, replacements={}))
+
+    def as_csv(self) -> str:
+        """The numbers at full precision. Text that a spreadsheet would run gets an apostrophe."""
+        return _csv(self._exact)
+
+    def _repr_html_(self) -> str:
+        return _in_notebook([self.as_html()])
+
+    __str__ = __repr__ = as_text
+
+
+class Tables(dict[str, pd.DataFrame]):
+    """A summary's DataFrames by caption.
+
+    As in statsmodels, a position gives a table to print: 0 is the facts, 1 the first caption's.
+    """
+
+    def __init__(self, facts: Mapping[str, Any], frames: Mapping[str, pd.DataFrame]) -> None:
+        super().__init__(frames)
+        self._facts = facts
+
+    def __getitem__(self, key: str | int) -> pd.DataFrame | SummaryTable:
+        if isinstance(key, str):
+            return super().__getitem__(key)
+        frames = [None, *self.values()]
+        if not -len(frames) <= key < len(frames):
+            raise IndexError(f"The summary has tables 0 to {len(self)}, not {key}.")
+        frame = frames[key]
+        return SummaryTable.of_facts(self._facts) if frame is None else SummaryTable.of_frame(frame)
+
+
 class Summary:
     """A title, facts in two columns, captioned tables and notes.
 
     Labels are shown as typed in every format, and are never read as markup or a formula.
     ``facts`` and ``tables`` keep the numbers at full precision, as does ``as_csv``.
+    ``tables[caption]`` is a DataFrame. As in statsmodels, ``tables[0]`` is the facts and
+    ``tables[1]`` the first table, each with ``data``, ``as_text``, ``as_html``,
+    ``as_latex_tabular`` and ``as_csv``.
     """
 
     def __init__(
@@ -78,26 +157,17 @@ class Summary:
     ) -> None:
         self.title = title
         self.facts = dict(facts)
-        self.tables = dict(tables or {})
+        self.tables = Tables(self.facts, tables or {})
         self.notes = list(notes)
 
-    def _simple_tables(self, escape: Callable[[str], str]) -> Iterator[tuple[str, Any]]:
-        from statsmodels.iolib.table import SimpleTable
-
-        facts = [(escape(f"{key}:"), escape(cell_text(x))) for key, x in self.facts.items()]
-        half = (len(facts) + 1) // 2
-        rows = [[*a, *b] for a, b in zip_longest(facts[:half], facts[half:], fillvalue=("", ""))]
-        yield escape(self.title), SimpleTable(rows, data_aligns="lrlr")
+    def _shown(self) -> Iterator[tuple[str, SummaryTable]]:
+        yield self.title, SummaryTable.of_facts(self.facts)
         for caption, frame in self.tables.items():
-            header, *body = ([escape(cell_text(x)) for x in row] for row in _rows(frame))
-            stubs = frame.index.nlevels
-            aligns = "l" * stubs + "r" * (len(header) - stubs)
-            if body:
-                yield escape(caption), SimpleTable(body, header, data_aligns=aligns)
+            if len(frame):
+                yield caption, SummaryTable.of_frame(frame)
 
     def as_text(self) -> str:
-        style = {"colsep": "   ", "table_dec_above": None, "table_dec_below": None}
-        blocks = [(name, table.as_text(**style)) for name, table in self._simple_tables(str)]
+        blocks = [(caption, table.as_text()) for caption, table in self._shown()]
         width = max(_MIN_WIDTH, *(len(row) for _, text in blocks for row in text.splitlines()))
         lines = [self.title.center(width).rstrip(), "=" * width, blocks[0][1]]
         for caption, text in blocks[1:]:
@@ -108,22 +178,18 @@ class Summary:
 
     def as_html(self) -> str:
         parts = [
-            f"<p><strong>{caption}</strong></p>\n{table.as_html()}"
-            for caption, table in self._simple_tables(html.escape)
+            f"<p><strong>{html.escape(caption)}</strong></p>\n{table.as_html()}"
+            for caption, table in self._shown()
         ]
-        parts += [f"<p>{html.escape(note)}</p>" for note in self.notes]
-        # These classes stop a notebook from typesetting a label such as $x$.
-        return "\n".join(
-            ['<div class="pyfrechet tex2jax_ignore mathjax_ignore">', _STYLE, *parts, "</div>"]
-        )
+        return _in_notebook(parts + [f"<p>{html.escape(note)}</p>" for note in self.notes])
 
     def as_latex(self) -> str:
         """Tabulars that need the ``booktabs`` package."""
         parts = [
-            f"\\begin{{center}}\n\\textbf{{{caption}}}\\par\\nopagebreak\\smallskip\n"
-            + table.as_latex_tabular(center=False, replacements={})
+            f"\\begin{{center}}\n\\textbf{{{_latex(caption)}}}\\par\\nopagebreak\\smallskip\n"
+            + table.as_latex_tabular(center=False)
             + "\n\\end{center}"
-            for caption, table in self._simple_tables(_latex)
+            for caption, table in self._shown()
         ]
         return "\n\n".join([*parts, *map(_latex, self.notes)])
 
@@ -132,10 +198,7 @@ class Summary:
         rows: list[Iterable[Any]] = [[self.title], *self.facts.items()]
         for caption, frame in self.tables.items():
             rows += [[], [caption], *_rows(_split_intervals(frame))]
-        rows += [[], *([note] for note in self.notes)]
-        out = io.StringIO()
-        csv.writer(out).writerows(map(_csv_cell, row) for row in rows)
-        return out.getvalue()
+        return _csv([*rows, [], *([note] for note in self.notes)])
 
     __str__ = __repr__ = as_text
     _repr_html_ = as_html
@@ -160,6 +223,18 @@ class Summarized:
 
     def _repr_html_(self) -> str:
         return self.summary().as_html()
+
+
+def _in_notebook(parts: list[str]) -> str:
+    # These classes stop a notebook from typesetting a label such as $x$.
+    opening = '<div class="pyfrechet tex2jax_ignore mathjax_ignore">'
+    return "\n".join([opening, _STYLE, *parts, "</div>"])
+
+
+def _csv(rows: Iterable[Iterable[Any]]) -> str:
+    out = io.StringIO()
+    csv.writer(out).writerows(map(_csv_cell, row) for row in rows)
+    return out.getvalue()
 
 
 def _latex(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import pickle
 import shutil
 import subprocess
 from html.parser import HTMLParser
@@ -97,3 +98,17 @@ def test_every_model_shows_labels_as_typed():
                 np.ravel(axes)[0].figure.savefig(svg := io.StringIO(), format="svg")
             drawn += " ".join(Page(svg.getvalue()).texts)
         assert label in drawn
+
+
+@pytest.mark.parametrize("label", LABELS)
+def test_tables_by_position_are_escaped_too(label):
+    summary = pickle.loads(pickle.dumps(summary_of(label)))
+    facts, table = summary.tables[0], summary.tables[1]
+    assert facts.data == summary.tables[-2].data == [[f"{label}:", label, "", ""]]
+    assert table.data == [["", label, "text", "band"], [label, "-1.5", label, "-1 [-2, 0.25]"]]
+    assert str(table).count(label) == Page(table.as_html()).texts.count(label) == 3
+    assert table.as_latex_tabular(center=False) in summary.as_latex()
+    assert table.as_csv() in summary.as_csv()
+    assert list(summary.tables) == [label] and summary.tables[label].shape == (1, 3)
+    with pytest.raises(IndexError, match="tables 0 to 1"):
+        summary.tables[2]
