@@ -1,6 +1,7 @@
 from . import datasets as datasets
 from . import r as r
 from . import sklearn as sklearn
+from . import spaces as spaces
 from .models.embedding.model import FrechetManifold as FrechetManifold
 from .models.explore.descriptive import frechet_mean as frechet_mean
 from .models.explore.descriptive import frechet_variance as frechet_variance
@@ -18,6 +19,7 @@ from .models.time.covariance import metric_covariance as metric_covariance
 from .models.time.integral import frechet_integral as frechet_integral
 from .models.time.variance import variance_trajectories as variance_trajectories
 from .numerics.errors import ConvergenceError as ConvergenceError
+from .numerics.errors import ConvergenceWarning as ConvergenceWarning
 from .numerics.errors import FrechetWarning as FrechetWarning
 from .numerics.errors import NonUniqueMeanWarning as NonUniqueMeanWarning
 from .numerics.errors import UndefinedError as UndefinedError
@@ -34,6 +36,7 @@ from .objects.sample import Sample as Sample
 from .report.summary import Summary as Summary
 from .spaces.base import FlatSpace as FlatSpace
 from .spaces.base import Metric as Metric
+from .spaces.base import RiemannianSpace as RiemannianSpace
 from .spaces.base import Space as Space
 
 __version__: str

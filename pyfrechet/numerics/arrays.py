@@ -1,5 +1,6 @@
 """The array type, and ways to walk over large arrays."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,6 +18,26 @@ def row_blocks(n_rows: int, row_size: int, block_size: int = BLOCK_SIZE) -> Iter
     """Slices that cover ``n_rows`` rows, about ``block_size`` numbers at a time."""
     step = max(1, block_size // max(1, row_size))
     return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
+
+
+def norms(vectors: Array) -> Array:
+    """The length of each vector on the last axis."""
+    return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
+
+
+def equal_rows(rows: Array) -> list[list[int]]:
+    """The positions of each distinct row, in order of first appearance."""
+    if len(rows) and rows.strides[0] == 0:  # one row, broadcast
+        return [list(range(len(rows)))]
+    groups: dict[bytes, list[int]] = {}
+    for position, row in enumerate(rows):
+        groups.setdefault(row.tobytes(), []).append(position)
+    return list(groups.values())
+
+
+def evenly_spaced(rows: Array, count: int) -> Array:
+    """At most ``count`` of the rows, at equal steps from the first."""
+    return rows[:: math.ceil(len(rows) / count)]
 
 
 def frozen(array: Array) -> Array:

@@ -1,7 +1,7 @@
 """The leading eigenpairs of a symmetric matrix, and the matrix of classical scaling."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +9,8 @@ from .arrays import Array
 
 # Lanczos iteration beats a dense solver from about this order.
 _LANCZOS_ORDER = 500
+# It needs a few restarts as a rule. After this many, the dense solver is the quicker way.
+_MAX_RESTARTS = 300
 
 
 def leading_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
@@ -27,9 +29,9 @@ def leading_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
 
 
 def _lanczos(matrix: Array, count: int) -> tuple[Array, Array] | None:
-    """None if it skipped a copy of a repeated eigenvalue, which a second search then finds."""
+    """None if it did not converge, or skipped a copy of a repeated eigenvalue."""
     from scipy.linalg.blas import dsymv
-    from scipy.sparse.linalg import LinearOperator, eigsh
+    from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh
 
     size, by_column = np.linalg.norm(matrix) or 1.0, np.asfortranarray(matrix.T)
     starts = np.random.default_rng(0).standard_normal((2, len(matrix)))
@@ -38,15 +40,20 @@ def _lanczos(matrix: Array, count: int) -> tuple[Array, Array] | None:
         # Adding the identity makes the tolerance absolute, so eigenvalues near 0 converge.
         return np.asarray(dsymv(1 / size, by_column, x) + x)
 
-    def search(product: Callable[[Array], Array], **options: Any) -> tuple[Array, Array]:
-        return eigsh(LinearOperator(matrix.shape, product, dtype=float), which="LA", **options)
-
-    values, vectors = search(shifted, k=count, v0=starts[0], tol=1e-14)
+    def operator(product: Callable[[Array], Array]) -> LinearOperator:
+        return LinearOperator(matrix.shape, product, dtype=float)
 
     def deflated(x: Array) -> Array:
         return shifted(x) - vectors @ ((values - 1) * (x @ vectors))
 
-    if search(deflated, k=1, v0=starts[1], tol=1e-4, ncv=12)[0][0] > max(values[0], 1) + 1e-12:
+    search = partial(eigsh, which="LA", maxiter=_MAX_RESTARTS)
+    try:
+        values, vectors = search(operator(shifted), k=count, v0=starts[0], tol=1e-14)
+        # A rough second search, with those taken out, finds any that was skipped.
+        (largest_left,), _ = search(operator(deflated), k=1, v0=starts[1], tol=1e-4, ncv=12)
+    except ArpackNoConvergence:
+        return None
+    if largest_left > max(values[0], 1) + 1e-12:
         return None
     return (values - 1) * size, vectors
 

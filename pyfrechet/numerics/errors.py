@@ -19,3 +19,7 @@ class FrechetWarning(UserWarning):
 
 class NonUniqueMeanWarning(FrechetWarning):
     """Several objects minimise the objective equally, and one of them was returned."""
+
+
+class ConvergenceWarning(FrechetWarning):
+    """A search stopped before it had settled, and the best value so far was returned."""

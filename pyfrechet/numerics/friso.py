@@ -8,9 +8,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import nnls
 
 from .arrays import Array
+from .errors import ConvergenceWarning
+from .nonnegative import nonnegative_least_squares
+from .warn import warn
 
 _MAX_STEPS = 100
 _TOLERANCE = 1e-12
@@ -100,6 +102,12 @@ class Friso:
             else:
                 return fit
             fit = trial
+        warn(
+            ConvergenceWarning(
+                f"Selection did not settle at tau = {tau:.4g}, and the best allowances found are "
+                "used. Nearly collinear terms can cause this."
+            )
+        )
         return fit
 
 
@@ -131,5 +139,5 @@ def _simplex_newton(x: Array, gradient: Array, hessian: Array, total: float) -> 
     target = factor @ (x * scale) - vectors.T @ slope / roots
     firm = 1e5 * scale[x > 0].min()
     system, wanted = np.vstack([factor, firm / scale]), np.append(target, firm * total)
-    solution = nnls(system, wanted, maxiter=50 * len(x))[0] / scale
+    solution = nonnegative_least_squares(system, wanted)[0] / scale
     return solution * (total / solution.sum())

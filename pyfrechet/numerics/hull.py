@@ -3,9 +3,11 @@
 import numpy as np
 
 from .arrays import Array, row_blocks
+from .nonnegative import nonnegative_least_squares
 
 # Beyond this dimension a hull has too many facets to list.
 _MAX_FACET_DIMENSION = 5
+# In standard deviations: a point of the cloud stays inside after rounding.
 _TOLERANCE = 1e-8
 
 
@@ -15,10 +17,9 @@ def in_hull(points: Array, cloud: Array) -> Array:
     points, cloud = (points - centre) / spread, (cloud - centre) / spread
     inside = ((points >= cloud.min(0) - _TOLERANCE) & (points <= cloud.max(0) + _TOLERANCE)).all(1)
     if cloud.shape[1] > _MAX_FACET_DIMENSION:
-        from scipy.optimize import nnls
-
         corners = np.vstack([cloud.T, np.ones(len(cloud))])
-        inside[inside] = [nnls(corners, np.append(x, 1))[1] <= _TOLERANCE for x in points[inside]]
+        gaps = [nonnegative_least_squares(corners, np.append(x, 1))[1] for x in points[inside]]
+        inside[inside] = np.less_equal(gaps, _TOLERANCE)
     elif cloud.shape[1] > 1:
         from scipy.spatial import ConvexHull
 

@@ -9,6 +9,11 @@ from numba import njit
 
 from .arrays import Array
 
+# Newton's method needs under 30 steps even at a flat root. Bisection finishes what it leaves.
+_NEWTON_STEPS = 60
+# Shares of a cell's rise, and of its width, that are lost in rounding.
+_RISE_ROUNDING, _WIDTH_ROUNDING = 1e-14, 1e-15
+
 
 class Curves(NamedTuple):
     """One increasing curve a row, with ``values`` and ``slopes`` at common ``nodes``.
@@ -55,7 +60,7 @@ class Curves(NamedTuple):
 
     def inverse(self, values: Array) -> Array:
         """Where each curve takes the ``values``, which are common or a row for each."""
-        return _invert(*map(np.ascontiguousarray, self), _rows(values))
+        return _invert(*map(np.ascontiguousarray, self), _rows(values), _NEWTON_STEPS)
 
 
 def _rows(points: Array) -> Array:
@@ -106,7 +111,7 @@ def _evaluate(nodes: Array, values: Array, slopes: Array, bulges: Array, points:
             gain, slope, bend = _quartic(
                 rise, slopes[i, c] * h, slopes[i, c + 1] * h, bulges[i, c], (point - nodes[c]) / h
             )
-            scale = (point == row[j]) / h
+            scale = 1 / h if point == row[j] else 0.0
             out[0, i, j] = min(values[i, c] + gain, values[i, c + 1])
             out[1, i, j] = max(slope, 0.0) * scale
             out[2, i, j] = bend * scale * scale
@@ -114,7 +119,7 @@ def _evaluate(nodes: Array, values: Array, slopes: Array, bulges: Array, points:
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _invert(nodes: Array, values: Array, slopes: Array, bulges: Array, targets: Array) -> Array:
+def _invert(nodes: Array, values: Array, slopes: Array, bulges: Array, targets: Array, newton_steps: int) -> Array:
     out = np.empty((len(values), targets.shape[1]))
     for i in range(len(values)):
         row, c = targets[min(i, len(targets) - 1)], 0
@@ -123,15 +128,17 @@ def _invert(nodes: Array, values: Array, slopes: Array, bulges: Array, targets: 
             h, rise = nodes[c + 1] - nodes[c], values[i, c + 1] - values[i, c]
             wanted = min(max(row[j] - values[i, c], 0.0), rise)
             low, high, u = 0.0, 1.0, wanted / rise if rise > 0 else 1.0
-            for _ in range(60):  # Newton's method, kept within a bracket
+            steps = 0
+            while high - low > _WIDTH_ROUNDING:
                 gain, slope, _bend = _quartic(
                     rise, slopes[i, c] * h, slopes[i, c + 1] * h, bulges[i, c], u
                 )
-                if abs(gain - wanted) <= 1e-14 * rise:
+                if abs(gain - wanted) <= _RISE_ROUNDING * rise:
                     break
                 low, high = (u, high) if gain < wanted else (low, u)
                 u -= (gain - wanted) / slope
-                if not low < u < high:
+                steps += 1
+                if steps > newton_steps or not low < u < high:
                     u = (low + high) / 2
             out[i, j] = min(nodes[c] + u * h, nodes[c + 1])
     return out

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from .arrays import Array
-from .newton import minimize
+from .errors import ConvergenceWarning
+from .newton import Minima, minimize
 from .symmetric import compose, decompose, diagonals, is_definite, unit_diagonal
+from .warn import warn
 
 _MAX_STEPS = 500
 
@@ -40,7 +42,7 @@ def _outer_rows(vectors: Array) -> Array:
     return vectors[:, :, :, None] * vectors[:, :, None, :]
 
 
-def _onto_slice(targets: Array, normals: Array | None, levels: Array, start: Array) -> Array:
+def _onto_slice(targets: Array, normals: Array | None, levels: Array, start: Array) -> Minima:
     """The semidefinite X nearest each target with <normals[j], X> = levels[j] for every j.
 
     Without ``normals``, the constraints are on the diagonal. This is the Newton method of Qi
@@ -66,14 +68,15 @@ def _onto_slice(targets: Array, normals: Array | None, levels: Array, start: Arr
         value = (kept**2).sum(axis=1) / 2 - (multipliers * levels[rows]).sum(axis=1)
         return value, gradient, (flat * weights) @ flat.mT + 1e-10 * np.eye(size)
 
-    tolerance = 1e-14 * size * np.abs(targets).max(axis=(1, 2), initial=1.0)
-    return shifted(np.arange(len(targets)), minimize(dual, start, tolerance))
+    multipliers, solved = minimize(dual, start, size * np.abs(targets).max(axis=(1, 2), initial=1.0))
+    return Minima(shifted(np.arange(len(targets)), multipliers), solved)
 
 
 def nearest_correlation(targets: Array) -> Array:
     """In the Frobenius norm. Memory grows as the number of matrices times their size cubed."""
     ones = np.ones(targets.shape[:2])
-    values, vectors = np.linalg.eigh(_onto_slice(targets, None, ones, ones - diagonals(targets)))
+    nearest = _onto_slice(targets, None, ones, ones - diagonals(targets))
+    values, vectors = np.linalg.eigh(nearest.require("the nearest correlation matrix"))
     return unit_diagonal(compose(values.clip(0), vectors))
 
 
@@ -120,7 +123,9 @@ def nearest_power_correlation(targets: Array, power: Power) -> Array:
         trial = raised[:, None] * np.eye(size) + rate.clip(max=100)[:, None, None] * along
         if power.alpha and (outside := ~is_definite(trial)).any():
             levels = np.einsum("njaa,na->nj", normals[outside], raised[outside])
-            trial[outside] = _onto_slice(trial[outside], normals[outside], levels, 0 * levels)
+            # An unfinished projection is only a worse trial, and is judged like any other.
+            start = np.zeros_like(levels)
+            trial[outside] = _onto_slice(trial[outside], normals[outside], levels, start).points
         new = settle(vectors @ trial @ vectors.mT)
 
         move = new[0] - here
@@ -130,10 +135,20 @@ def nearest_power_correlation(targets: Array, power: Power) -> Array:
         rate[~better] = rate[~better].clip(max=100) / 4
         going = (length > 1e-18) & (rate > 1e-9)
         if not going.any():
-            break
-        last_move, last_descent = (move * better[:, None, None])[going], descent[going]
+            return found
+        last_move, last_descent = np.where(better[:, None, None], move, 0)[going], descent[going]
         rows, rate, values, vectors = rows[going], rate[going], values[going], vectors[going]
+    _warn_unsettled()
     return found
+
+
+def _warn_unsettled() -> None:
+    warn(
+        ConvergenceWarning(
+            "The search for the nearest correlation matrix in this metric did not settle, and "
+            "the best one found is returned. The Frobenius metric has an exact solution."
+        )
+    )
 
 
 def _fit_factor(target: Array, factor: Array, power: Power) -> Array:
@@ -157,6 +172,8 @@ def _fit_factor(target: Array, factor: Array, power: Power) -> Array:
 
     stop = {"ftol": 0, "gtol": 1e-10, "maxiter": 4 * _MAX_STEPS, "maxcor": 30}
     best = optimize.minimize(loss, factor.ravel(), jac=True, method="L-BFGS-B", options=stop)
+    if best.status == 1:  # the limit was reached; otherwise no step gains any more
+        _warn_unsettled()
     _, _, values, vectors = raised(best.x)
     return compose(power.forward(values[0]), vectors)
 

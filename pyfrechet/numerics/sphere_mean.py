@@ -9,12 +9,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import Array, evenly_spaced, norms
+from .newton import SUFFICIENT_GAIN
 
 _MAX_STEPS = 2000
-_CANDIDATES = 256
-_STARTS = 4
+# The wider search scores this many of the points and of random directions, and starts at the best.
+_CANDIDATES, _RANDOM_CANDIDATES, _STARTS = 256, 64, 4
+# The largest number below 1. A cosine kept within it has a positive sine.
 _EDGE = 1 - 2.0**-53
+# A weight of -1 lowers the curvature by at most this multiple of (θ / sin θ)³: the greatest
+# value of sin θ (sin θ - θ cos θ) / θ · (sin θ / θ)², for any angle and for an acute one.
+_BEND, _ACUTE_BEND = 1.47, 0.47
+# A minimiser with less curvature than this to spare is not taken to be the only one.
+_LEAST_CURVATURE = 1e-6
+# The rounding of a sum of squared angles, for each unit of absolute weight.
+_ROUNDING = 1e-14
+# In radians. The longest step keeps some entry positive; the shortest is lost in rounding.
+_LONGEST_STEP, _SHORTEST_STEP = 0.9, 1e-15
+# Minimisers further apart than this are distinct, and values nearer than this are tied.
+_APART, _TIED = 1e-3, 1e-11
 
 
 class _State(NamedTuple):
@@ -23,30 +36,25 @@ class _State(NamedTuple):
     pull: Array  # minus half its gradient along the radius
 
 
-def norms(vectors: Array) -> Array:
-    return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
-
-
-def sphere_means(points: Array, weights: Array, nonnegative: bool) -> tuple[Array, Array]:
-    """A minimiser for each row of weights, and whether another is as good."""
+def sphere_means(points: Array, weights: Array, nonnegative: bool) -> tuple[Array, Array, Array]:
+    """A minimiser for each row of weights, whether another is as good, and whether it settled."""
     start = weights @ points
     if nonnegative:
         np.maximum(start, 0, out=start)
-    start[norms(start) < 1e-8] = points[0]
-    means, pull = _descend(points, weights, _unit(start), nonnegative)
+    start[norms(start) < 1e-8] = points[0]  # an average that cancels has no direction
+    means, pull, settled = _descend(points, weights, _unit(start), nonnegative)
 
-    # A negative weight bends the objective by at most this multiple of (angle / sine)^3.
-    bend = 0.47 if nonnegative else 1.47
+    bend = _ACUTE_BEND if nonnegative else _BEND
     signed = np.flatnonzero(weights.min(axis=1) < 0)
     ratios = _angles(points, means[signed])[1]
     ratios *= ratios * ratios
     pull[signed] += bend * np.einsum("ij,ij->i", np.minimum(weights[signed], 0), ratios)
     tied = np.zeros(len(means), bool)
-    if (doubtful := pull < 1e-6).any():
-        means[doubtful], tied[doubtful] = _search(
+    if (doubtful := ~settled | (pull < _LEAST_CURVATURE)).any():
+        means[doubtful], tied[doubtful], settled[doubtful] = _search(
             points, weights[doubtful], means[doubtful], nonnegative
         )
-    return means, tied
+    return means, tied, settled
 
 
 def _unit(vectors: Array) -> Array:
@@ -72,25 +80,29 @@ def _evaluate(points: Array, weights: Array, at: Array) -> _State:
     return _State(np.einsum("ij,ij->i", weights, angles), total - pull[:, None] * at, pull)
 
 
-def _descend(points: Array, weights: Array, at: Array, nonnegative: bool) -> tuple[Array, Array]:
-    """Projected gradient descent with Barzilai–Borwein steps: local minimisers and their pull."""
+def _descend(points: Array, weights: Array, at: Array, nonnegative: bool) -> tuple[Array, Array, Array]:
+    """Projected gradient descent with Barzilai–Borwein steps.
+
+    It gives local minimisers, their pull, and a mask of the rows that settled in time.
+    """
+    settled = np.ones(len(at), bool)
     found, pulls, rows = np.empty_like(at), np.empty(len(at)), np.arange(len(at))
-    rounding = 1e-14 * np.abs(weights).sum(axis=1)
+    rounding = _ROUNDING * np.abs(weights).sum(axis=1)
     state = _evaluate(points, weights, at)
     rate, ceiling = 1 / np.maximum(state.pull, 0.25), state.value
     for step in range(_MAX_STEPS):
         free = np.where(at > 0, state.descent, state.descent.clip(0)) if nonnegative else None
         slope = norms(state.descent if free is None else free)
-        rate = np.minimum(rate, 0.9 / np.maximum(slope, 1e-300))
-        done = (slope < 100 * rounding) | (rate * slope < 1e-15)
-        if step % 10 == 9 and not nonnegative:
-            pits, trapped = _pits(points, weights, at, state.value)
-            at[trapped], state.pull[trapped] = pits[trapped], -1.0
+        rate = np.minimum(rate, _LONGEST_STEP / np.maximum(slope, _SHORTEST_STEP**2))
+        done = (slope < 100 * rounding) | (rate * slope < _SHORTEST_STEP)
+        if step % 10 == 9 and not nonnegative:  # this check costs several steps
+            cusps, trapped = _nearest_cusps(points, weights, at, state.value)
+            at[trapped], state.pull[trapped] = cusps[trapped], -1.0
             done |= trapped
         if done.any():
             found[rows[done]], pulls[rows[done]] = at[done], state.pull[done]
             if done.all():
-                return found, pulls
+                return found, pulls, settled
             rows, weights, at, rate, ceiling, rounding = (
                 x[~done] for x in (rows, weights, at, rate, ceiling, rounding)
             )
@@ -100,48 +112,50 @@ def _descend(points: Array, weights: Array, at: Array, nonnegative: bool) -> tup
         new, move = _evaluate(points, weights, trial), trial - at
         length = np.einsum("ij,ij->i", move, move)
         curvature = np.einsum("ij,ij->i", move, state.descent - new.descent)
-        worse = new.value > ceiling - 1e-4 * length / rate + rounding
+        worse = new.value > ceiling - SUFFICIENT_GAIN * length / rate + rounding
         spectral = np.divide(length, curvature, out=4 * rate, where=curvature > 0)
         rate = np.where(worse, rate / 4, spectral)
         for fresh, old in zip((trial, *new), (at, *state)):
             fresh[worse] = old[worse]
         # Steps may rise a little, under a ceiling that falls: that is what makes them quick.
         at, state, ceiling = trial, new, (ceiling + new.value) / 2
-    found[rows], pulls[rows] = at, -1.0
-    return found, pulls
+    found[rows], pulls[rows], settled[rows] = at, state.pull, False
+    return found, pulls, settled
 
 
-def _pits(points: Array, weights: Array, at: Array, value: Array) -> tuple[Array, Array]:
+def _nearest_cusps(points: Array, weights: Array, at: Array, value: Array) -> tuple[Array, Array]:
     """The nearest antipode of a point, and whether it is a local minimiser below ``value``.
 
-    A negative weight makes a sharp pit there, which descent only ever nears.
+    A negative weight makes the objective a cone there, whose tip descent only ever nears.
     """
-    pits = -points[np.argmin(at @ points.T, axis=1)]
-    walls = -np.pi * np.sum(weights, axis=1, where=pits @ points.T < 1e-14 - 1)
-    there = _evaluate(points, weights, pits)
-    return pits, (norms(there.descent) < walls) & (there.value < value + 1e-7 * walls)
+    cusps = -points[np.argmin(at @ points.T, axis=1)]
+    steepness = -np.pi * np.sum(weights, axis=1, where=cusps @ points.T < _ROUNDING - 1)
+    there = _evaluate(points, weights, cusps)
+    # Beside the antipode, the error of an arc cosine is the root of that of its argument.
+    lower = there.value < value + np.sqrt(_ROUNDING) * steepness
+    return cusps, (norms(there.descent) < steepness) & lower
 
 
-def _search(points: Array, weights: Array, found: Array, nonnegative: bool) -> tuple[Array, Array]:
+def _search(points: Array, weights: Array, found: Array, nonnegative: bool) -> tuple[Array, Array, Array]:
     """Descend again from the best of many candidates, each nudged both ways off any saddle."""
     k, size = found.shape
     generator = np.random.default_rng(0)
     ordered = points[np.argsort(points @ generator.normal(size=size))]
-    spread = np.vstack(
-        [ordered[:: -(-len(points) // _CANDIDATES)], _unit(generator.normal(size=(64, size)))]
-    )
+    random = _unit(generator.normal(size=(_RANDOM_CANDIDATES, size)))
+    spread = np.vstack([evenly_spaced(ordered, _CANDIDATES), random])
     candidates = np.abs(spread) if nonnegative else np.vstack([spread, -spread])
     values = weights @ (_angles(points, candidates)[0] ** 2).T
     best = candidates[np.argpartition(values, _STARTS, axis=1)[:, :_STARTS]]
     centres = np.concatenate([found[:, None], best], axis=1)
-    nudge = 1e-3 * _unit(generator.normal(size=(1, size)))
+    nudge = _APART * _unit(generator.normal(size=(1, size)))
     starts = np.concatenate([centres + nudge, centres - nudge], axis=1).reshape(-1, size)
     repeated = np.repeat(weights, len(starts) // k, axis=0)
-    ends, _ = _descend(
+    ends, _, settled = _descend(
         points, repeated, _unit(np.abs(starts) if nonnegative else starts), nonnegative
     )
     values = _evaluate(points, repeated, ends).value.reshape(k, -1)
     ends = ends.reshape(k, -1, size)
     means = ends[np.arange(k), values.argmin(axis=1)]
-    as_good = values < values.min(axis=1, keepdims=True) + 1e-11
-    return means, (as_good & (norms(ends - means[:, None]) > 1e-3)).any(axis=1)
+    as_good = values < values.min(axis=1, keepdims=True) + _TIED
+    tied = (as_good & (norms(ends - means[:, None]) > _APART)).any(axis=1)
+    return means, tied, (as_good & settled.reshape(k, -1)).any(axis=1)

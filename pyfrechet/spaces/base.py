@@ -1,17 +1,51 @@
 """The interface that every estimator is written against."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any, ClassVar
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
-from ..numerics.arrays import Array, row_blocks
+from ..numerics.arrays import Array, equal_rows, norms, row_blocks
 from ..numerics.distances import all_distances, paired_squared_distances
+from ..numerics.errors import NoCoordinatesError
 from .equality import attributes, equal
+from .karcher import karcher_means
+from .log_exp import LogExp
+from .pole_ladder import pole_ladder
+
+Labels = Sequence[Hashable] | Array
 
 # 20,000 squared distances take 3.2 GB.
 MAX_PAIRS = 20_000**2
+# Central differences over this share of the points' spread balance truncation and rounding.
+_DIFFERENCE_STEP = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """Some points as rows of numbers: exact in a flat space, and tangents in a curved one."""
+
+    coords: Array  # n by m
+    weights: Array  # each coordinate's weight in the squared distance
+    labels: Labels
+    to_points: Callable[[Array], Array]  # the valid points nearest to any rows
+    tighten: Callable[[Array, Array], Array]  # a band's edges, given the mask of coordinates used
+    base: Array | None  # where the tangents start; None in a flat space
+
+
+def weight_shares(weights: Array | None, count: int) -> Array:
+    """Weights that sum to 1; by default equal."""
+    weights = np.ones(count) if weights is None else np.asarray(weights, float)
+    if weights.shape != (count,) or not 0 < weights.sum() < np.inf:
+        raise ValueError(f"weights must be {count} finite numbers with a positive sum.")
+    return weights / weights.sum()
+
+
+def _unchanged(edges: Array, used: Array) -> Array:
+    return edges
 
 
 class Metric(ABC):
@@ -79,6 +113,90 @@ class Space(Metric):
         means = [self.mean(points, left[rows] @ right) for rows in blocks]
         return np.concatenate(means) if means else points[:0]
 
+    def chart(self, points: Array, weights: Array | None = None) -> Chart:
+        """Coordinates for the points. In a curved space they are centred at the weighted mean."""
+        raise NoCoordinatesError(
+            f"The {self.metric} metric has distances and means, but no coordinates. A subclass of "
+            "FlatSpace or RiemannianSpace has them."
+        )
+
+
+class RiemannianSpace(Space):
+    """A smooth curved space. Subclass it with ``log`` and ``exp``; the rest follows.
+
+    Both take one base point and a batch. A tangent is a row of coordinates in an orthonormal
+    frame at the base. Any frame will do, if the same base always gets the same one.
+    """
+
+    @abstractmethod
+    def log(self, base: Array, points: Array) -> Array:
+        """For each point, the tangent at ``base`` of the shortest path to it, of equal length."""
+
+    @abstractmethod
+    def exp(self, base: Array, tangents: Array) -> Array:
+        """The point reached from ``base`` along each row of ``tangents``."""
+
+    @property
+    def _maps(self) -> LogExp:
+        return LogExp(self.log, self.exp)
+
+    def tangent_labels(self, base: Array) -> Labels:
+        """The names of the frame's directions in tables; by default their positions."""
+        return range(self._maps.log(base, base[None]).shape[1])
+
+    def distance(self, a: Array, b: Array) -> Array:
+        a, b = np.broadcast_arrays(a, b)
+        # One call of log serves all pairs that share a point.
+        groups = equal_rows(a)
+        if len(groups) > 1 and len(fewer := equal_rows(b)) < len(groups):
+            a, b, groups = b, a, fewer
+        out = np.empty(len(a))
+        for rows in groups:
+            out[rows] = norms(self._maps.log(a[rows[0]], b[rows]))
+        return np.where(np.all(a == b, axis=tuple(range(1, a.ndim))), 0.0, out)
+
+    def mean(self, points: Array, weights: Array) -> Array:
+        """For each row of weights, a local minimiser of the weighted sum of squared distances."""
+        means = karcher_means(self._maps, points, np.atleast_2d(weights))
+        return means[0] if np.ndim(weights) == 1 else means
+
+    def transport(self, start: Array, end: Array, tangents: Array) -> Array:
+        """Rows in the frame at ``start``, carried in parallel to the frame at ``end``."""
+        return pole_ladder(self._maps, start, end, tangents)
+
+    def hessian(self, base: Array, points: Array, weights: Array | None = None) -> Array:
+        """The m by m Hessian at ``base`` of half the weighted mean squared distance."""
+        maps, shares = self._maps, weight_shares(weights, len(points))
+        logs = maps.log(base, points)
+        size, spread = logs.shape[1], np.average(norms(logs), weights=np.abs(shares))
+        step = maps.resolved_step(base, size, _DIFFERENCE_STEP * spread)
+
+        def gradients(steps: Array) -> Array:
+            # Each is in its own point's frame, so it is carried back before any difference.
+            return -np.concatenate(
+                [
+                    self.transport(near, base, shares[None] @ maps.log(near, points))
+                    for near in maps.exp(base, steps)
+                ]
+            )
+
+        changes = (gradients(step * np.eye(size)) - gradients(-step * np.eye(size))) / (2 * step)
+        return (changes + changes.T) / 2
+
+    def residuals(self, bases: Array, points: Array, origin: Array) -> Array:
+        """Each point's logarithm at its own base, carried to the frame at ``origin``."""
+        out = np.empty((len(points), len(self.tangent_labels(origin))))
+        for rows in equal_rows(bases := np.broadcast_to(bases, points.shape)):
+            base = bases[rows[0]]
+            out[rows] = self.transport(base, origin, self._maps.log(base, points[rows]))
+        return out
+
+    def chart(self, points: Array, weights: Array | None = None) -> Chart:
+        base = self.mean(points, weight_shares(weights, len(points))[None])[0]
+        coords, to_points = self._maps.log(base, points), partial(self._maps.exp, base)
+        labels = self.tangent_labels(base)
+        return Chart(coords, np.ones(coords.shape[1]), labels, to_points, _unchanged, base)
+
 
 class FlatSpace(Space):
     """A convex set in a Hilbert space, once it is written in the right coordinates.
@@ -108,7 +226,7 @@ class FlatSpace(Space):
         return 1.0
 
     @property
-    def coord_labels(self) -> Sequence[Any] | Array | None:
+    def coord_labels(self) -> Labels | None:
         """Each coordinate's name in tables; by default its position."""
         return None
 
@@ -123,6 +241,16 @@ class FlatSpace(Space):
     def nearest_points(self, coords: Array) -> Array:
         """The points nearest to any rows of coordinates, which may be overwritten."""
         return self.from_coords(self.project_in_place(coords))
+
+    def chart(self, points: Array, weights: Array | None = None) -> Chart:
+        coords = self.to_coords(points)
+        size = coords.shape[1]
+        labels = range(size) if self.coord_labels is None else self.coord_labels
+        coord_weights = np.full(size, self.coord_weights, float)
+        return Chart(coords, coord_weights, labels, self._points_near, self.project_edges, None)
+
+    def _points_near(self, coords: Array) -> Array:
+        return self.nearest_points(np.array(coords, float))
 
     def distance(self, a: Array, b: Array) -> Array:
         coords = self.to_coords(a), self.to_coords(b)

@@ -98,8 +98,8 @@ class LaplacianMetric(FlatSpace):
             value += np.einsum("ni,ni->n", excess, excess / 2 + degrees)
             return value, excess + degrees - weights.sum(axis=2), hessian
 
-        tolerance = 1e-14 * self.size * np.abs(targets).max(axis=(1, 2))
-        excess = minimize(dual, np.zeros(targets.shape[:2]), tolerance)
+        scale = self.size * np.abs(targets).max(axis=(1, 2))
+        excess = minimize(dual, np.zeros(targets.shape[:2]), scale).require("the nearest Laplacian")
         _, nearest = edges(np.arange(len(targets)), excess)
         diagonals(nearest)[:] = nearest.sum(axis=2)
         return nearest

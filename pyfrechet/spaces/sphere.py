@@ -1,14 +1,22 @@
 """The unit sphere in any dimension, with the great-circle distance."""
 
-import warnings
-
 import numpy as np
 
-from ..numerics.arrays import Array, row_blocks
+from ..numerics.arrays import Array, norms, row_blocks
 from ..numerics.distances import all_distances
-from ..numerics.errors import NonUniqueMeanWarning
-from ..numerics.sphere_mean import norms, sphere_means
-from .base import Space
+from ..numerics.errors import NonUniqueMeanWarning, UndefinedError
+from ..numerics.sphere_mean import sphere_means
+from ..numerics.warn import warn
+from .base import Labels, RiemannianSpace, weight_shares
+from .karcher import unsettled_means
+from .sphere_frames import Compass, Frame, Reflected
+
+# The solver keeps several arrays of a block's size, so its blocks are smaller than usual.
+_BLOCK_SIZE = 1 << 16
+# Nearer than this to the antipode, rounding decides the direction of an arc.
+_ANTIPODAL = 1e-12
+# The arc sine of half a longer chord loses over two digits.
+_LONG_CHORD = 1.9999
 
 
 def _dot(a: Array, b: Array) -> Array:
@@ -55,12 +63,24 @@ def to_latlon(points: Array) -> tuple[Array, Array]:
 
 
 def _refuse_antipodes(a: Array, b: Array) -> None:
-    if (norms(a + b) < 1e-12).any():
-        raise ValueError("Two points are antipodal, so no one shortest arc joins them.")
+    if (norms(a + b) < _ANTIPODAL).any():
+        raise UndefinedError("Two points are antipodal, so no one shortest arc joins them.")
 
 
-class Sphere(Space):
-    """A point is a unit vector. With ``nonnegative``, means have no negative entry."""
+def _nearest_nonnegative(points: Array) -> Array:
+    clipped = points.clip(0)
+    # With no positive entry, the nearest is the axis of the largest one.
+    lost = np.flatnonzero(~clipped.any(axis=1))
+    clipped[lost, points[lost].argmax(axis=1)] = 1.0
+    return clipped / norms(clipped)[:, None]
+
+
+class Sphere(RiemannianSpace):
+    """A point is a unit vector. With ``nonnegative``, ``mean`` and ``exp`` have no negative entry.
+
+    Tangents are in radians: the angle on the circle, and east and north on the globe. In more
+    dimensions, or with ``nonnegative``, they follow all axes but the first.
+    """
 
     _bounds = ("nonnegative",)
 
@@ -76,24 +96,62 @@ class Sphere(Space):
 
     def mean(self, points: Array, weights: Array) -> Array:
         rows = np.atleast_2d(weights)
-        means, tied = np.empty((len(rows), points.shape[1])), np.zeros(len(rows), bool)
-        for block in row_blocks(len(rows), max(points.shape), 1 << 16):
-            means[block], tied[block] = sphere_means(points, rows[block], self.nonnegative)
-        if tied.any():
-            warnings.warn(
-                "The Fréchet mean is not unique: the points are spread so evenly that several "
-                "directions are equally central. One of them is returned.",
-                NonUniqueMeanWarning,
-                stacklevel=2,
+        means, (tied, settled) = np.empty((len(rows), points.shape[1])), np.empty((2, len(rows)), bool)
+        for block in row_blocks(len(rows), max(points.shape), _BLOCK_SIZE):
+            found = sphere_means(points, rows[block], self.nonnegative)
+            means[block], tied[block], settled[block] = found
+        if not settled.all():
+            warn(unsettled_means(int(np.sum(~settled)), len(rows)))
+        if (tied & settled).any():
+            warn(
+                NonUniqueMeanWarning(
+                    "The Fréchet mean is not unique: the points are spread so evenly that several "
+                    "directions are equally central. One of them is returned."
+                )
             )
         return means[0] if np.ndim(weights) == 1 else means
 
+    def _frame(self, base: Array) -> Frame:
+        return Compass(base) if len(base) in (2, 3) and not self.nonnegative else Reflected(base)
+
+    def tangent_labels(self, base: Array) -> Labels:
+        return self._frame(base).labels
+
+    def log(self, base: Array, points: Array) -> Array:
+        return self._frame(base).coords(log(base, points))
+
+    def exp(self, base: Array, tangents: Array) -> Array:
+        points = exp(base, self._frame(base).vectors(tangents))
+        return _nearest_nonnegative(points) if self.nonnegative else points
+
+    def transport(self, start: Array, end: Array, tangents: Array) -> Array:
+        if self._is_circle(start):
+            return np.array(tangents, float)
+        return self._frame(end).coords(transport(start, end, self._frame(start).vectors(tangents)))
+
+    def residuals(self, bases: Array, points: Array, origin: Array) -> Array:
+        vectors = log(bases, points)
+        if self._is_circle(origin):
+            return bases[..., :1] * vectors[..., 1:] - bases[..., 1:] * vectors[..., :1]
+        return self._frame(origin).coords(transport(bases, origin, vectors))
+
+    def _is_circle(self, point: Array) -> bool:
+        """An angle is the same all round the circle, even at the antipode."""
+        return len(point) == 2 and not self.nonnegative
+
+    def hessian(self, base: Array, points: Array, weights: Array | None = None) -> Array:
+        # Half a squared angle θ has curvature 1 along its arc, and θ cot θ across it.
+        shares, logs = weight_shares(weights, len(points)), self.log(base, points)
+        angles = norms(logs)
+        across = np.cos(angles) / np.sinc(angles / np.pi)
+        units = logs / np.where(angles > 0, angles, 1.0)[:, None]
+        return (shares @ across) * np.eye(logs.shape[1]) + (units.T * (shares * (1 - across))) @ units
+
     def _pairwise(self, a: Array, b: Array | None) -> Array:
         out, other = all_distances(a, b, 1.0), a if b is None else b
-        for block in row_blocks(len(a), len(other), 1 << 16):
+        for block in row_blocks(len(a), len(other), _BLOCK_SIZE):
             chords = out[block]
-            # The arc sine loses digits near the antipode.
-            i, j = np.divmod(np.flatnonzero(chords > 1.9999), len(other))
+            i, j = np.divmod(np.flatnonzero(chords > _LONG_CHORD), len(other))
             chords[i, j] = 0.0
             chords *= 0.5
             np.arcsin(chords, out=chords)

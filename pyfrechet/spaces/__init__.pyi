@@ -1,0 +1,11 @@
+from .base import Chart as Chart
+from .correlation import CorrelationMetric as CorrelationMetric
+from .covariance import CholeskyMetric as CholeskyMetric
+from .covariance import PowerMetric as PowerMetric
+from .euclidean import Euclidean as Euclidean
+from .fisher_rao import FisherRao as FisherRao
+from .network import AdjacencyMetric as AdjacencyMetric
+from .network import LaplacianMetric as LaplacianMetric
+from .point_process import CountAndTiming as CountAndTiming
+from .sphere import Sphere as Sphere
+from .wasserstein import Wasserstein as Wasserstein
