@@ -119,7 +119,9 @@ def _evaluate(nodes: Array, values: Array, slopes: Array, bulges: Array, points:
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _invert(nodes: Array, values: Array, slopes: Array, bulges: Array, targets: Array, newton_steps: int) -> Array:
+def _invert(
+    nodes: Array, values: Array, slopes: Array, bulges: Array, targets: Array, newton_steps: int
+) -> Array:
     out = np.empty((len(values), targets.shape[1]))
     for i in range(len(values)):
         row, c = targets[min(i, len(targets) - 1)], 0

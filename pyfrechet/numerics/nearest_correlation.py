@@ -68,7 +68,9 @@ def _onto_slice(targets: Array, normals: Array | None, levels: Array, start: Arr
         value = (kept**2).sum(axis=1) / 2 - (multipliers * levels[rows]).sum(axis=1)
         return value, gradient, (flat * weights) @ flat.mT + 1e-10 * np.eye(size)
 
-    multipliers, solved = minimize(dual, start, size * np.abs(targets).max(axis=(1, 2), initial=1.0))
+    multipliers, solved = minimize(
+        dual, start, size * np.abs(targets).max(axis=(1, 2), initial=1.0)
+    )
     return Minima(shifted(np.arange(len(targets)), multipliers), solved)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from .arrays import Array
 from .errors import ConvergenceError
 
-# From the problems' positions and their points: values, gradients and Hessians.
+# From the problems' positions and their points: values, gradients and definite Hessians.
 Objective = Callable[[Array, Array], tuple[Array, Array, Array]]
 
 # Armijo's rule keeps a step that gains this share of what its slope promises.
@@ -38,7 +38,7 @@ class Minima(NamedTuple):
 
 
 def minimize(objective: Objective, start: Array, scale: Array) -> Minima:
-    """Each row's minimiser. ``scale`` is the size of its gradient's terms. Hessians are definite."""
+    """Each row's minimiser. ``scale`` is the size of its gradient's terms."""
     at, rows, length = start.copy(), np.arange(len(start)), np.ones(len(start))
     value, gradient, hessian = objective(rows, at)
     solved = np.zeros(len(start), bool)

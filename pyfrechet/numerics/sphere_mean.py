@@ -17,8 +17,8 @@ _MAX_STEPS = 2000
 _CANDIDATES, _RANDOM_CANDIDATES, _STARTS = 256, 64, 4
 # The largest number below 1. A cosine kept within it has a positive sine.
 _EDGE = 1 - 2.0**-53
-# A weight of -1 lowers the curvature by at most this multiple of (θ / sin θ)³: the greatest
-# value of sin θ (sin θ - θ cos θ) / θ · (sin θ / θ)², for any angle and for an acute one.
+# A weight of -1 lowers the curvature by at most this multiple of (θ / sin θ)³. The worst case
+# is a move from the point to its antipode, π² / 4 - 1, or to a right angle, π² / 4 - 2.
 _BEND, _ACUTE_BEND = 1.47, 0.47
 # A minimiser with less curvature than this to spare is not taken to be the only one.
 _LEAST_CURVATURE = 1e-6
@@ -80,7 +80,9 @@ def _evaluate(points: Array, weights: Array, at: Array) -> _State:
     return _State(np.einsum("ij,ij->i", weights, angles), total - pull[:, None] * at, pull)
 
 
-def _descend(points: Array, weights: Array, at: Array, nonnegative: bool) -> tuple[Array, Array, Array]:
+def _descend(
+    points: Array, weights: Array, at: Array, nonnegative: bool
+) -> tuple[Array, Array, Array]:
     """Projected gradient descent with Barzilai–Borwein steps.
 
     It gives local minimisers, their pull, and a mask of the rows that settled in time.
@@ -136,7 +138,9 @@ def _nearest_cusps(points: Array, weights: Array, at: Array, value: Array) -> tu
     return cusps, (norms(there.descent) < steepness) & lower
 
 
-def _search(points: Array, weights: Array, found: Array, nonnegative: bool) -> tuple[Array, Array, Array]:
+def _search(
+    points: Array, weights: Array, found: Array, nonnegative: bool
+) -> tuple[Array, Array, Array]:
     """Descend again from the best of many candidates, each nudged both ways off any saddle."""
     k, size = found.shape
     generator = np.random.default_rng(0)

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from ..numerics.arrays import Array
+from ..numerics.arrays import Array, norms
 from ..numerics.checks import first_few
-from ..numerics.sphere_mean import norms
 from ..report.plots import AxesArg
 from ..report.sphere_plots import plot_directions
 from ..spaces import sphere

@@ -21,7 +21,7 @@ Labels = Sequence[Hashable] | Array
 # 20,000 squared distances take 3.2 GB.
 MAX_PAIRS = 20_000**2
 # Central differences over this share of the points' spread balance truncation and rounding.
-_DIFFERENCE_STEP = 1e-4
+_DIFFERENCE_STEP = 5e-4
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ Half the weighted sum of squared distances has the gradient -Σ wᵢ log(x, Yᵢ
 where that vanishes (Karcher, 1977). The step lengths are Barzilai and Borwein's (1988).
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -69,7 +70,7 @@ def _starts(maps: LogExp, points: Array, weights: Array) -> list[_Position]:
         rows = np.flatnonzero(values < least)
         least[rows] = values[rows]
         for row, descent, spread in zip(
-            rows, weights[rows] @ logs, np.abs(weights[rows]) @ distances
+            rows.tolist(), weights[rows] @ logs, np.abs(weights[rows]) @ distances
         ):
             best[row] = _Position(point, values[row], descent, spread)
     # This refuses maps that do not match, whose failure to gain would pass for rounding.
@@ -85,22 +86,22 @@ def _descend(maps: LogExp, points: Array, weights: Array, at: _Position) -> tupl
     # the new frame, which need not resemble the old one.
     targets, sizes, rate = np.concatenate([points, points[:1]], dtype=float), np.abs(weights), 1.0
     for _ in range(_MAX_STEPS):
-        slope = np.sqrt(at.descent @ at.descent)
+        slope = math.sqrt(at.descent @ at.descent)
         if slope <= _TOLERANCE * at.spread:
             return at.point, True
+        rate = min(rate, at.spread / slope)  # no step is longer than the distances themselves
         targets[-1] = at.point
         with np.errstate(all="ignore"):  # a step that overflows is merely too long
             point = maps.raw_exp(at.point, rate * at.descent[None])[0]
             logs = maps.raw_log(point, targets)
             logs, back = logs[:-1], logs[-1]
             distances = norms(logs)
-            new = _Position(point, weights @ distances**2 / 2, weights @ logs, sizes @ distances)
+            value, spread = float(weights @ distances**2 / 2), float(sizes @ distances)
+            new = _Position(point, value, weights @ logs, spread)
         if _gains(at, new, rate):
             length = rate * slope
-            curvature = (slope + new.descent @ back / length) / length
-            # No step is longer than the distances themselves.
-            longest = new.spread / max(norms(new.descent), np.finfo(float).tiny ** 0.5)
-            at, rate = new, min(1 / curvature if curvature > 0 else 2 * rate, longest)
+            curvature = float(slope + new.descent @ back / length) / length
+            at, rate = new, 1 / curvature if curvature > 0 else 2 * rate
         elif _lost_in_rounding(maps, at):
             return at.point, True
         elif (rate := rate / 4) < _LEAST_RATE:

@@ -96,7 +96,8 @@ class Sphere(RiemannianSpace):
 
     def mean(self, points: Array, weights: Array) -> Array:
         rows = np.atleast_2d(weights)
-        means, (tied, settled) = np.empty((len(rows), points.shape[1])), np.empty((2, len(rows)), bool)
+        means = np.empty((len(rows), points.shape[1]))
+        tied, settled = np.empty((2, len(rows)), bool)
         for block in row_blocks(len(rows), max(points.shape), _BLOCK_SIZE):
             found = sphere_means(points, rows[block], self.nonnegative)
             means[block], tied[block], settled[block] = found
@@ -145,7 +146,8 @@ class Sphere(RiemannianSpace):
         angles = norms(logs)
         across = np.cos(angles) / np.sinc(angles / np.pi)
         units = logs / np.where(angles > 0, angles, 1.0)[:, None]
-        return (shares @ across) * np.eye(logs.shape[1]) + (units.T * (shares * (1 - across))) @ units
+        along = (units.T * (shares * (1 - across))) @ units
+        return along + (shares @ across) * np.eye(len(along))
 
     def _pairwise(self, a: Array, b: Array | None) -> Array:
         out, other = all_distances(a, b, 1.0), a if b is None else b

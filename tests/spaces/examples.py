@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 import pyfrechet as pf
 from pyfrechet.numerics.symmetric import unit_diagonal
 
+from .curved import AffineInvariant, Normals
+
 
 def seeded(examples):
     """Run a test that takes `seed` on this many reproducible seeds."""
@@ -77,6 +79,11 @@ def _histograms(metric, rng, x):
     return pf.Distributions.from_histograms(counts, np.arange(10), levels=15, metric=metric)
 
 
+def _normals(rng, x):
+    means, log_sds = np.array([[4], [1]]) * x + 0.4 * rng.normal(size=(2, len(x)))
+    return pf.Objects(np.column_stack([means, np.exp(log_sds)]), Normals())
+
+
 def _events(rng, x):
     times = [10 + 5 * rng.beta(1 + 3 * at, 2, rng.poisson(2 + 15 * at)) for at in x]
     return pf.PointProcesses(times, (10, 15), levels=10)
@@ -103,11 +110,15 @@ FLAT = {
     "point process": _events,
     "own flat": lambda rng, x: pf.Objects(rng.beta(1 + 5 * x[:, None], 2, (len(x), 3)), Shares()),
 }
-CURVED = {
+RIEMANNIAN = {
     "circle": partial(_directions, 2),
     "sphere": partial(_directions, 3),
     "sphere in 10": partial(_directions, 10),
     "fisher-rao": partial(_histograms, "fisher_rao"),
+    "hyperbolic": _normals,
+    "affine-invariant": lambda rng, x: pf.Objects(scatter_matrices(rng, x, 30), AffineInvariant()),
+}
+CURVED = RIEMANNIAN | {
     "own": lambda rng, x: pf.Objects(x[:, None] + 0.2 * rng.normal(size=(len(x), 2)), Plane()),
 }
 SPACES = FLAT | CURVED

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 
 import pyfrechet as pf
 
+from .curved import AffineInvariant, Normals
 from .examples import FLAT, SPACES, example, seeded, signed_weights
 
 every_space = pytest.mark.parametrize("name", SPACES)
@@ -29,6 +30,10 @@ def assert_valid(sample):
         assert_allclose(again.to_numpy(), points, atol=1e-12)
     elif space.flat:
         assert_allclose(space.project(sample.coords), sample.coords, atol=1e-12)
+    elif isinstance(space, Normals):
+        assert points[:, 1].min() > 0
+    elif isinstance(space, AffineInvariant):
+        assert np.linalg.eigvalsh(points).min() > 0
     elif isinstance(sample, pf.Distributions):
         assert points.min() >= 0
         assert_allclose(points @ np.diff(space.grid), 1)
