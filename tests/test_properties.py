@@ -1,4 +1,7 @@
-"""On awkward data, every constructor and model gives a valid result or an error of our own."""
+"""On awkward data, every constructor and model gives a valid result or an error of our own.
+
+A model that refused everything would pass that, so each must first succeed on ordinary data.
+"""
 
 import dis
 import os
@@ -25,15 +28,21 @@ NUMBERS = st.sampled_from([0.0, 1.0, 2.0, 0.1, 7.3]) | st.integers(0, 9000).map(
 
 
 @contextmanager
+def strict_warnings():
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        warnings.simplefilter("ignore", NonUniqueMeanWarning)
+        warnings.filterwarnings("ignore", ".*graph")
+        yield
+
+
+@contextmanager
 def valid_or_refused():
     """Passes if nothing is raised, or if a `raise` statement of the package gives the reason."""
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("error")
-            warnings.simplefilter("ignore", NonUniqueMeanWarning)
-            warnings.filterwarnings("ignore", ".*graph")
+        with strict_warnings():
             yield
-    except (ValueError, TypeError) as error:
+    except ValueError as error:
         last = error.__traceback__
         while last.tb_next:
             last = last.tb_next
@@ -109,16 +118,34 @@ def tables(draw, count=1):
     return x, *(draw(arrays(float, (n, 6), elements=NUMBERS)) for _ in range(count))
 
 
+def mean(sample, x):
+    check(sample)
+    check(pf.frechet_mean(sample))
+
+
 def global_regression(sample, x):
     results = pf.GlobalFrechet(sample, x).fit(n_resamples=19)
     check(results.predict([-20, 3]))
     check_summary(results)
-    with valid_or_refused():
-        band = results.conf_band("x1")
-        assert ((band["lower"] <= band["estimate"]) & (band["estimate"] <= band["upper"])).all()
-        assert np.isfinite(results.get_prediction([1]).summary_frame(0.5)).all(axis=None)
-    with valid_or_refused():
-        assert np.isfinite(results.get_influence()).all(axis=None)
+
+
+def influence(sample, x):
+    assert np.isfinite(pf.GlobalFrechet(sample, x).fit().get_influence()).all(axis=None)
+
+
+def bands(sample, x):
+    results = pf.GlobalFrechet(sample, x).fit()
+    band = results.conf_band("x1", simultaneous=False)
+    assert np.isfinite(band).all(axis=None)
+    # Edges are stretched to hold the estimate, so only their distances from it say anything.
+    below, above = band["estimate"] - band["lower"], band["upper"] - band["estimate"]
+    assert (below + above > 0)[band["se"] > 1e-9].all()
+    if sample.n_draws is None:  # nothing moves the band's centre
+        assert_allclose(below, above, rtol=1e-6, atol=1e-9)
+    assert np.isfinite(results.get_prediction([1]).summary_frame(0.5)).all(axis=None)
+
+
+def selection(sample, x):
     check_summary(pf.GlobalFrechet(sample, np.c_[x, x[::-1]]).select(taus=[1, 5]))
 
 
@@ -132,39 +159,72 @@ def manifold(sample, x):
     results = pf.FrechetManifold(sample).fit()
     check(results.modes(0))
     check_summary(results)
+
+
+def manifold_regression(sample, x):
     check_summary(pf.ManifoldRegression(x, sample).fit())
 
 
-def homogeneity(sample, x):
-    with valid_or_refused():
-        assert 0 < pf.anova(sample, x > 1, n_resamples=19).pvalue <= 1
+def anova(sample, x):
+    assert 0 < pf.anova(sample, x > np.median(x), n_resamples=19).pvalue <= 1
+
+
+def change_point(sample, x):
     assert 0 < pf.change_point(sample, n_resamples=19).pvalue <= 1
 
 
+IN_ANY_SPACE = [mean, global_regression, influence, local_regression, manifold]
+IN_ANY_SPACE += [manifold_regression, anova, change_point]
+
+
+def ordinary_tables(count):
+    """Data that give no model a reason to refuse."""
+    rng = np.random.default_rng(0)
+    sizes = rng.uniform(3, 9, (count, 16, 1))
+    return rng.uniform(0, 9, 16), *(sizes * rng.uniform(0.2, 1, (count, 16, 6)))
+
+
 @pytest.mark.parametrize("kind", KINDS)
-@quick
-@given(tables())
-def test_every_model_on_every_kind(kind, data):
-    x, table = data
-    with valid_or_refused():
-        check(sample := KINDS[kind](table))
-        check(pf.frechet_mean(sample))
-        for model in global_regression, local_regression, manifold, homogeneity:
+def test_every_model_on_every_kind(kind):
+    x, table = ordinary_tables(1)
+    ordinary = KINDS[kind](table)
+    models = IN_ANY_SPACE + ([bands, selection] if ordinary.space.flat else [])
+    for model in models:
+        with strict_warnings():
+            model(ordinary, x)
+
+    @quick
+    @given(tables())
+    def on_awkward_data(data):
+        x, table = data
+        for model in models:
             with valid_or_refused():
-                model(sample, x)
+                model(KINDS[kind](table), x)
+
+    on_awkward_data()
 
 
 @pytest.mark.parametrize("kind", DISTRIBUTIONS)
-@settings(quick, max_examples=EXAMPLES // 2)
-@given(tables(2))
-def test_distributions_on_distributions(kind, data):
-    with valid_or_refused():
+@pytest.mark.parametrize(
+    "model", ["DensityOnDensity", "WassersteinRegression", "TransportRegression"]
+)
+def test_distributions_on_distributions(model, kind):
+    def regress(data):
         g, f = (DISTRIBUTIONS[kind](table) for table in data[1:])
-        for model in pf.DensityOnDensity, pf.WassersteinRegression, pf.TransportRegression:
-            with valid_or_refused():
-                results = model(g, f).fit()
-                check(results.predict(f))
-                check_summary(results)
+        results = getattr(pf, model)(g, f).fit()
+        check(results.predict(f))
+        check_summary(results)
+
+    with strict_warnings():
+        regress(ordinary_tables(2))
+
+    @settings(quick, max_examples=EXAMPLES // 2)
+    @given(tables(2))
+    def on_awkward_data(data):
+        with valid_or_refused():
+            regress(data)
+
+    on_awkward_data()
 
 
 def invariants(draws, x, order):

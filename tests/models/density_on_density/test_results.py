@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy import stats
+from scipy import integrate, stats
 
 import pyfrechet as pf
 from pyfrechet.models.on_objects.density_on_density import uncertainty
@@ -61,17 +61,38 @@ def test_the_warps_band_rises_within_the_support():
     omega = np.linspace(0, 1, 101)
     wide, narrow = (fit.conf_band("warp", omega, simultaneous=x) for x in (True, False))
     edges = np.array([wide.lower, narrow.lower, wide.estimate, narrow.upper, wide.upper])
-    assert np.diff(edges, axis=0).min() >= -1e-12
+    assert np.diff(edges[:, 1:-1], axis=0).min() > 0
     assert np.diff(edges, axis=1).min() >= -1e-12
     assert (edges[:, [0, -1]] == [0, 1]).all()
     assert list(fit.conf_band("w", [0.5, 0.2, 0.5]).index) == [0.5, 0.2, 0.5]
 
 
-@pytest.mark.parametrize("source", ["densities", "24 bins, 200 counts", "50 draws"])
-def test_bands_cover(source):
-    runs = pd.DataFrame(coverage("S-shaped", source, np.random.default_rng(k)) for k in range(30))
-    assert runs.filter(like="pointwise").mean().between(0.89, 0.995).all()
-    assert runs.filter(like="simultaneous").mean().min() >= 0.8
+def test_bands_cover():
+    sources = ["densities", "24 bins, 200 counts", "50 draws"] * 30
+    runs = pd.DataFrame(
+        [coverage("S-shaped", x, np.random.default_rng(k)) for k, x in enumerate(sources)], sources
+    )
+    pointwise = runs.filter(like="pointwise").groupby(level=0).mean().stack()
+    assert pointwise.between(0.89, 0.995).all()
+    misses = (1 - runs.filter(like="simultaneous")).sum()
+    assert misses.max() <= stats.binom.isf(0.005, len(runs), 0.05)
+
+
+@pytest.mark.parametrize("kind", ["warp", "w"])
+@pytest.mark.parametrize("alpha", [0.05, 0.2])
+def test_a_simultaneous_band_holds_its_share_of_the_estimates_distribution(kind, alpha):
+    """A sharper check of the level than a few refits can give."""
+    rng, grid = np.random.default_rng(4), np.linspace(0, 1, 201)
+    fit = pf.DensityOnDensity(*Pairs(rng, 200).histograms(), n_basis=4).fit()
+    params = rng.multivariate_normal(fit.params, fit.cov_params(), 5000)
+    curves = params @ stats.binom.pmf(np.arange(4)[:, None], 3, grid)
+    if kind == "warp":
+        slopes = np.exp(integrate.cumulative_simpson(curves, x=grid, initial=0))
+        curves = integrate.cumulative_simpson(slopes, x=grid, initial=0)
+        curves /= curves[:, -1:]
+    band, curves = fit.conf_band(kind, grid[20:-20], alpha, simultaneous=True), curves[:, 20:-20]
+    inside = (band["lower"].to_numpy() < curves) & (curves < band["upper"].to_numpy())
+    assert 1 - inside.all(axis=1).mean() == pytest.approx(alpha, rel=0.25)
 
 
 def test_tests_keep_their_size_and_find_an_effect():

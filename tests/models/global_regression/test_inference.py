@@ -102,6 +102,38 @@ def test_critical_value_for_independent_and_for_equal_coordinates(rows, tail):
     assert found == pytest.approx(stats.t.isf(tail, 20), rel=0.03)
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_band_reaches_further_towards_a_long_tail(sign):
+    y = sign * np.random.default_rng(4).exponential(size=100)
+    fit = pf.GlobalFrechet(pf.Distributions.from_quantiles(y[:, None], 1), None).fit(cov_type="HC3")
+    edges = fit.conf_band("Intercept", simultaneous=True)[["lower", "upper"]].to_numpy()[0]
+    student, t = stats.ttest_1samp(y, 0).confidence_interval(), stats.t.ppf(0.975, 99)
+    cornish_fisher = stats.skew(y) * (2 * t**2 + 1) / (6 * np.sqrt(100)) * stats.sem(y)
+    gains = sorted([0, cornish_fisher / 2])
+    assert_allclose(edges - student, gains, rtol=0.02, atol=1e-12)
+
+
+def new_unit_margin(y, **options):
+    fit = pf.GlobalFrechet(pf.Distributions.from_quantiles(y[:, None], 1), None).fit(**options)
+    band = fit.get_prediction().summary_frame(0.1, simultaneous=False).iloc[0]
+    return band["obs_ci_upper"] - band["mean"]
+
+
+@pytest.mark.parametrize("cov_type", ["cluster", "CR1"])
+def test_copies_in_a_cluster_count_once_in_the_band_for_a_new_unit(cov_type):
+    """Of 41 units, a 90% band reaches the 38th error. Of 410 independent ones, the 37th."""
+    y, groups = np.random.default_rng(5).standard_t(2, 41), np.repeat(np.arange(41), 10)
+    errors = np.sort(np.abs(y - y.mean()))
+    clustered = new_unit_margin(y[groups], cov_type=cov_type, cov_kwds={"groups": groups})
+    assert np.abs(errors - clustered).argmin() + 1 == 38
+    assert np.abs(errors - new_unit_margin(y[groups], cov_type="HC3")).argmin() + 1 == 37
+
+
+def test_a_persistent_series_widens_the_band_for_a_new_unit():
+    y = np.convolve(np.random.default_rng(6).normal(size=120), np.ones(21), "valid")
+    assert new_unit_margin(y, cov_type="HAC") > new_unit_margin(y, cov_type="HC3")
+
+
 def test_bands_nest_and_every_form_of_contrast_agrees():
     results = formula("x + g")
     whole, pointwise = results.conf_band("x"), results.conf_band("x", simultaneous=False)
@@ -189,6 +221,10 @@ def test_prediction_bands_are_valid_and_hold_the_prediction(kind):
     assert (frame >= 0).all(axis=None)
     assert frame.filter(like="lower").le(frame["mean"], axis=0).all(axis=None)
     assert frame.filter(like="upper").ge(frame["mean"], axis=0).all(axis=None)
+    # Edges are stretched to hold the mean, so only their distances from it test the band.
+    near = frame.loc["near"]
+    for margin in near["mean"] - near["mean_ci_lower"], near["mean_ci_upper"] - near["mean"]:
+        assert 1.96 < np.median(margin / near["mean_se"]) < 4
     if kind != "density":
         assert (frame.loc["far"].drop(columns="mean_se").diff().iloc[1:] >= -1e-12).all(axis=None)
 

@@ -49,6 +49,10 @@ def test_bands_hold_their_estimates(name):
     ]
     assert (np.diff(nested, axis=0) >= -1e-12).all()
     assert (whole["mean_ci_upper"] > frame["mean_ci_upper"]).any()
+    # An edge is stretched to the mean where the bias correction passes it, which is not the rule.
+    noisy = frame[frame["mean_se"] > 1e-9]
+    for margin in noisy["mean"] - noisy["mean_ci_lower"], noisy["mean_ci_upper"] - noisy["mean"]:
+        assert np.median(margin) > 0
 
 
 @pytest.mark.parametrize("name", CURVED)
