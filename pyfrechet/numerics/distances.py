@@ -1,9 +1,9 @@
 """Euclidean distances between rows, with a weight for each column."""
 
 import numpy as np
-from numba import njit
 
 from .arrays import Array
+from .compiled import compiled
 
 _TILE = 256
 # A squared distance this small beside the squared norms has lost digits to cancellation.
@@ -31,7 +31,7 @@ def all_distances(a: Array, b: Array | None, weights: Array | float) -> Array:
     return out
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _fill(
     out: Array,
     products: Array,

@@ -3,9 +3,9 @@
 import heapq
 
 import numpy as np
-from numba import njit
 
 from .arrays import Array, row_blocks
+from .compiled import compiled
 
 # Distances this close count as tied, so that neither rounding nor row order picks an edge.
 _TIE = 1 + 1e-7
@@ -55,7 +55,7 @@ def _join(linked: Array, distances: Array, parts: Array) -> None:
         linked[newest, np.where(waiting, np.inf, distances[newest]).argmin()] = True
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _all_paths(starts: Array, targets: Array, lengths: Array, sources: Array) -> Array:
     """Dijkstra's search from each source, which borrows the row of any finished source.
 

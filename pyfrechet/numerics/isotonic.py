@@ -1,9 +1,9 @@
 """Weighted isotonic regression of many rows at once."""
 
 import numpy as np
-from numba import njit
 
 from .arrays import Array
+from .compiled import compiled
 
 
 def isotonic(
@@ -26,7 +26,7 @@ def isotonic(
     return out
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _pool_adjacent_violators(rows: Array, weights: Array, lower: float, upper: float) -> None:
     size = rows.shape[1]
     means, masses, ends = np.empty(size), np.empty(size), np.empty(size, np.intp)

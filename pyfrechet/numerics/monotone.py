@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from .arrays import Array
+from .compiled import compiled
 
 # Newton's method needs under 30 steps even at a flat root. Bisection finishes what it leaves.
 _NEWTON_STEPS = 60
@@ -56,11 +56,14 @@ class Curves(NamedTuple):
 
     def at(self, points: Array) -> Array:
         """Values, slopes and second derivatives, stacked, at common points or a row for each."""
-        return _evaluate(*map(np.ascontiguousarray, self), _rows(points))
+        return _evaluate(*self._contiguous(), _rows(points))
 
     def inverse(self, values: Array) -> Array:
         """Where each curve takes the ``values``, which are common or a row for each."""
-        return _invert(*map(np.ascontiguousarray, self), _rows(values), _NEWTON_STEPS)
+        return _invert(*self._contiguous(), _rows(values), _NEWTON_STEPS)
+
+    def _contiguous(self) -> Curves:
+        return Curves(*map(np.ascontiguousarray, self))
 
 
 def _rows(points: Array) -> Array:
@@ -73,7 +76,7 @@ def _spline_slopes(nodes: Array, values: Array) -> Array:
     return np.ascontiguousarray(CubicSpline(nodes, values, axis=1)(nodes, 1))
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _cell(nodes: Array, point: float, guess: int) -> int:
     last = len(nodes) - 2
     for cell in range(guess, min(guess + 3, last) + 1):
@@ -86,7 +89,7 @@ def _cell(nodes: Array, point: float, guess: int) -> int:
     return low
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _quartic(
     rise: float, left: float, right: float, bulge: float, u: float
 ) -> tuple[float, float, float]:
@@ -99,7 +102,7 @@ def _quartic(
     )
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _evaluate(nodes: Array, values: Array, slopes: Array, bulges: Array, points: Array) -> Array:
     out = np.empty((3, len(values), points.shape[1]))
     for i in range(len(values)):
@@ -118,7 +121,7 @@ def _evaluate(nodes: Array, values: Array, slopes: Array, bulges: Array, points:
     return out
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _invert(
     nodes: Array, values: Array, slopes: Array, bulges: Array, targets: Array, newton_steps: int
 ) -> Array:

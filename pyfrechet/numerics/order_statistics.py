@@ -1,9 +1,9 @@
 """Estimates from each unit's sorted draws. ``counts``, if not None, repeats each value."""
 
 import numpy as np
-from numba import njit
 
 from .arrays import Array
+from .compiled import compiled
 
 # Rank j of N is put at level (j - a) / (N + 1 - 2a). The inverted CDF does not interpolate.
 PLOTTING_POSITIONS = {"median_unbiased": 1 / 3, "linear": 1.0, "inverted_cdf": None}
@@ -24,7 +24,7 @@ def quantile_ranks(sizes: Array, levels: Array, method: str) -> Array:
     return np.clip(ranks, 1, sizes)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def at_ranks(
     values: Array, offsets: Array, counts: Array | None, ranks: Array, which: Array
 ) -> Array:
@@ -46,7 +46,7 @@ def at_ranks(
     return out
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def random_halves(
     values: Array,
     offsets: Array,

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from .arrays import Array
+from .compiled import compiled
 from .ragged import row_cumsums
 
 # A level this near a jump of the CDF is at the jump: sums of weights carry rounding.
@@ -51,7 +51,7 @@ def interleave(first: Array, second: Array) -> Array:
     return np.stack([first, second], axis=-1).ravel()
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _quantiles(x: Array, p: Array, offsets: Array, levels: Array) -> Array:
     out = np.empty((len(offsets) - 1, len(levels)))
     for i in range(len(out)):
@@ -70,7 +70,7 @@ def _quantiles(x: Array, p: Array, offsets: Array, levels: Array) -> Array:
     return out
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _cdf(x: Array, p: Array, offsets: Array, at: Array, slope: bool) -> Array:
     out = np.zeros((len(offsets) - 1, len(at)))
     for i in range(len(out)):
@@ -91,7 +91,7 @@ def _cdf(x: Array, p: Array, offsets: Array, at: Array, slope: bool) -> Array:
     return out
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _moments(x: Array, p: Array, offsets: Array) -> Array:
     out = np.zeros((len(offsets) - 1, 3))
     for i in range(len(out)):
@@ -114,7 +114,7 @@ def linear_density_cdf(densities: Array, grid: Array) -> Array:
     return out / out[:, -1:]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def linear_density_quantiles(densities: Array, grid: Array, cdf: Array, levels: Array) -> Array:
     """Invert the piecewise quadratic CDF exactly."""
     out = np.empty((len(densities), len(levels)))

@@ -1,10 +1,10 @@
 """Removing the bias that few draws put in a sample quantile."""
 
 import numpy as np
-from numba import njit
 from scipy import special
 
 from .arrays import Array, row_blocks
+from .compiled import compiled
 from .order_statistics import at_ranks, quantile_ranks
 
 _POINTS = 5
@@ -80,7 +80,7 @@ def _stencil(size: Array, level: Array, rank: Array, cumulants: Array) -> Array:
     return np.stack([points, np.linalg.solve(system, -bias[..., None])[..., 0].T])
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def subsample_order_statistics(
     values: Array, offsets: Array, counts: Array | None, sizes: Array, size: int
 ) -> Array:
@@ -105,7 +105,7 @@ def subsample_order_statistics(
     return out
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _hypergeometric(chances: Array, good: int, bad: int) -> tuple[int, int]:
     """Fill in the chances that matter, relative to the mode's, and give their range."""
     size = len(chances) - 1

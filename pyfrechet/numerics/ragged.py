@@ -3,9 +3,9 @@
 from itertools import pairwise
 
 import numpy as np
-from numba import njit
 
 from .arrays import Array
+from .compiled import compiled
 
 
 def offsets_of(sizes: Array) -> Array:
@@ -34,7 +34,7 @@ def row_sums(values: Array, offsets: Array) -> Array:
     return np.add.reduceat(values, offsets[:-1])
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def group(codes: Array, n_rows: int, values: Array) -> tuple[Array, Array]:
     """Gather values into the rows that their codes name. Code -1 is left out."""
     offsets = np.zeros(n_rows + 1, np.int64)
@@ -65,7 +65,7 @@ def argsort_rows(values: Array, offsets: Array) -> Array:
     return np.concatenate([a + values[a:b].argsort() for a, b in pairwise(offsets.tolist())])
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def row_cumsums(values: Array, offsets: Array) -> Array:
     out = np.empty(len(values))
     for i in range(len(offsets) - 1):
@@ -76,7 +76,7 @@ def row_cumsums(values: Array, offsets: Array) -> Array:
     return out
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def copy_monotone(rows: Array) -> tuple[Array, Array]:
     """A copy, and a mask of the rows that are not both finite and non-decreasing."""
     out, faulty = np.empty(rows.shape), np.empty(len(rows), np.bool_)

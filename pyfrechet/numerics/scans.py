@@ -1,15 +1,12 @@
 """Sums of squares of many rearrangements of one set of rows."""
 
 import numpy as np
-from numba import njit
 
 from .arrays import Array
-
-# Sums may be reordered, which lets them vectorise; infinities keep their meaning.
-_FAST = {"reassoc", "contract"}
+from .compiled import REORDER_SUMS, compiled
 
 
-@njit(cache=True, nogil=True, fastmath=_FAST)
+@compiled(fastmath=REORDER_SUMS)
 def group_spreads(rows: Array, members: Array, codes: Array, sizes: Array) -> tuple[Array, Array]:
     """Squared distances to the group means, and the variance of those means.
 
@@ -42,7 +39,7 @@ def group_spreads(rows: Array, members: Array, codes: Array, sizes: Array) -> tu
     return squared, between
 
 
-@njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
+@compiled(fastmath=REORDER_SUMS, error_model="numpy")
 def split_scan(rows: Array, orders: Array, margin: int, recentre: bool) -> Array:
     """The change-point statistic after k = margin, ..., n - margin rows of each order.
 

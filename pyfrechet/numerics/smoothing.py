@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from .arrays import Array
+from .compiled import compiled
 from .piecewise import Knots
 
 _REACH = 7.0  # bandwidths; the kernel is below 1e-10 of its peak beyond
@@ -30,7 +30,7 @@ def smoothed_density(
     return out
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _convolve(
     x: Array, p: Array, offsets: Array, bandwidths: Array, at: Array, lower: float, upper: float
 ) -> Array:
@@ -54,7 +54,7 @@ def _convolve(
     return out
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _add_images(
     out: Array, at: Array, a: float, b: float, mass: float, h: float, lower: float, upper: float
 ) -> None:
@@ -72,7 +72,7 @@ def _add_images(
             mirror, opposite = opposite, mirror
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _add(out: Array, at: Array, a: float, b: float, mass: float, h: float) -> None:
     scale = 1 / (h * math.sqrt(2))
     for j in range(np.searchsorted(at, a - _REACH * h), np.searchsorted(at, b + _REACH * h)):

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
-from numba import njit
 
 from .arrays import Array, row_blocks
+from .compiled import REORDER_SUMS, compiled
 
 # A pivot this small beside its diagonal entry is rounding error.
 _ZERO_PIVOT = 1e-13
@@ -95,7 +95,7 @@ def is_definite(matrices: Array, margin: float = 0.0) -> Array:
     return diagonals(factors).min(axis=-1) > 0
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@compiled(fastmath=REORDER_SUMS, error_model="numpy")
 def _factor(matrices: Array, zero_pivot: float) -> None:
     size = matrices.shape[1]
     for a in matrices:

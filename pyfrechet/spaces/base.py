@@ -8,6 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from ..numerics import limits
 from ..numerics.arrays import Array, equal_rows, norms, row_blocks
 from ..numerics.distances import all_distances, paired_squared_distances
 from ..numerics.errors import NoCoordinatesError
@@ -18,8 +19,6 @@ from .pole_ladder import pole_ladder
 
 Labels = Sequence[Hashable] | Array
 
-# 20,000 squared distances take 3.2 GB.
-MAX_PAIRS = 20_000**2
 # Central differences over this share of the points' spread balance truncation and rounding.
 _DIFFERENCE_STEP = 5e-4
 
@@ -79,12 +78,8 @@ class Metric(ABC):
 
     def pairwise(self, a: Array, b: Array | None = None) -> Array:
         """The distance from each point of ``a`` to each point of ``b``, or of ``a``."""
-        pairs = len(a) * len(a if b is None else b)
-        if pairs > MAX_PAIRS:
-            raise ValueError(
-                f"This needs {pairs:,} distances, and the limit is {MAX_PAIRS:,}. "
-                "Work on a subsample, or on one block of rows at a time."
-            )
+        advice = "Work on a subsample, or on one block of rows at a time."
+        limits.DISTANCES.check(len(a) * len(a if b is None else b), advice)
         return self._pairwise(a, b)
 
     def _pairwise(self, a: Array, b: Array | None) -> Array:
@@ -109,9 +104,12 @@ class Space(Metric):
 
     def factored_mean(self, points: Array, left: Array, right: Array) -> Array:
         """``mean(points, left @ right)`` without holding the product whole."""
-        blocks = list(row_blocks(len(left), len(points)))
-        means = [self.mean(points, left[rows] @ right) for rows in blocks]
-        return np.concatenate(means) if means else points[:0]
+        distinct, which = np.unique(left, axis=0, return_inverse=True)
+        advice = "Fit a subsample, round the covariates, or predict at fewer rows."
+        limits.CURVED_MEAN_WEIGHTS.check(len(distinct) * len(points), advice)
+        blocks = row_blocks(len(distinct), len(points))
+        means = [self.mean(points, distinct[rows] @ right) for rows in blocks]
+        return np.concatenate(means)[which.ravel()] if means else points[:0]
 
     def chart(self, points: Array, weights: Array | None = None) -> Chart:
         """Coordinates for the points. In a curved space they are centred at the weighted mean."""
@@ -169,6 +167,7 @@ class RiemannianSpace(Space):
         maps, shares = self._maps, weight_shares(weights, len(points))
         logs = maps.log(base, points)
         size, spread = logs.shape[1], np.average(norms(logs), weights=np.abs(shares))
+        limits.HESSIAN_SIZE.check(size, "Describe the objects with fewer numbers.")
         step = maps.resolved_step(base, size, _DIFFERENCE_STEP * spread)
 
         def gradients(steps: Array) -> Array:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..numerics import limits
 from ..numerics.arrays import Array, row_blocks
 from ..numerics.nearest_correlation import nearest_correlation, nearest_power_correlation
 from ..numerics.symmetric import diagonals, is_definite, pack, unit_diagonal, unpack
@@ -21,6 +22,9 @@ class CorrelationMetric(PowerMetric):
             outside = np.flatnonzero(~is_definite(matrices, -1e-13))
         else:
             outside = np.arange(len(matrices))
+        if len(outside):
+            advice = "Use fewer variables, or treat the matrices as Covariances."
+            limits.CORRELATION_PROJECTION_SIZE.check(self.size, advice)
         for block in row_blocks(len(outside), self.size**3):
             targets = matrices[outside[block]]
             matrices[outside[block]] = (

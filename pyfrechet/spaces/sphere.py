@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..numerics import limits
 from ..numerics.arrays import Array, norms, row_blocks
 from ..numerics.distances import all_distances
 from ..numerics.errors import NonUniqueMeanWarning, UndefinedError
@@ -141,6 +142,7 @@ class Sphere(RiemannianSpace):
         return len(point) == 2 and not self.nonnegative
 
     def hessian(self, base: Array, points: Array, weights: Array | None = None) -> Array:
+        limits.HESSIAN_SIZE.check(len(base) - 1, "Use fewer dimensions, or a coarser grid.")
         # Half a squared angle θ has curvature 1 along its arc, and θ cot θ across it.
         shares, logs = weight_shares(weights, len(points)), self.log(base, points)
         angles = norms(logs)

@@ -1,8 +1,17 @@
 import sys
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 
+import joblib
+import numpy as np
 import pytest
 
+import pyfrechet as pf
 from pyfrechet.numerics import parallel
+from pyfrechet.numerics.warn import held_back, warn
+
+from ..spaces.examples import SPACES, example, signed_weights
 
 
 @pytest.mark.parametrize(
@@ -13,3 +22,57 @@ def test_a_progress_bar_needs_a_terminal_and_a_wait(terminal, delay, shown, caps
     monkeypatch.setattr(parallel, "PROGRESS_DELAY", delay)
     assert parallel.run_tasks(abs, [-1, -2], 1, "Working") == [1, 2]
     assert ("Working" in capsys.readouterr().err) == shown
+
+
+@contextmanager
+def back_end(name):
+    with ExitStack() as stack:
+        if name == "dask":
+            distributed = pytest.importorskip("distributed")
+            options = {"processes": False, "n_workers": 1, "dashboard_address": None}
+            stack.enter_context(distributed.Client(threads_per_worker=2, **options))
+        stack.enter_context(joblib.parallel_config(backend=name))
+        yield
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("name", ["sequential", "threading", "multiprocessing", "loky", "dask"])
+def test_any_back_end_gives_the_outcomes_and_the_warnings(name):
+    large = np.arange(200_000.0)  # joblib maps an array of this size, read-only
+
+    def local(task):
+        if task == 3:
+            warn(pf.ConvergenceWarning("task 3"))
+        return large[task] ** 2
+
+    _, x, sample = example("sphere", 0, 20)
+    serial = pf.anova(sample, x > 0.5, n_resamples=300, n_jobs=1)
+    with back_end(name):
+        for n_jobs in None, 2:
+            with pytest.warns(pf.ConvergenceWarning, match="task 3") as caught:
+                assert parallel.run_tasks(local, range(5), n_jobs, "") == [0, 1, 4, 9, 16]
+            assert sum(w.category is pf.ConvergenceWarning for w in caught) == 1
+            assert pf.anova(sample, x > 0.5, n_resamples=300, n_jobs=n_jobs).pvalue == serial.pvalue
+        with held_back(pf.ConvergenceWarning) as held:
+            parallel.run_tasks(local, range(5), 2, "")
+        assert len(held) == 1
+
+
+def test_a_program_without_a_console_runs(monkeypatch):
+    monkeypatch.setattr(sys, "stderr", None)
+    assert parallel.run_tasks(abs, [-1, -2], 1, "Working") == [1, 2]
+
+
+@pytest.mark.parametrize("name", [name for name in SPACES if name != "correlation, power 2"])
+def test_threads_may_share_a_space(name):
+    rng, _, sample = example(name, 0, 12)
+    space, points = sample.space, sample.points
+
+    def work(weights):
+        return space.pairwise(space.mean(points, weights), points)
+
+    tasks = [signed_weights(rng, 3, 12, 0.1) for _ in range(8)]
+    serial, filters = list(map(work, tasks)), list(warnings.filters)
+    with ThreadPoolExecutor(4) as pool:
+        assert np.array_equal(list(pool.map(work, tasks)), serial)
+    assert warnings.filters == filters

@@ -4,10 +4,10 @@ import warnings
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from ...numerics.arrays import Array
 from ...numerics.checks import check_choice
+from ...numerics.compiled import compiled
 from ...numerics.kernels import KERNELS
 
 MAX_BINS = 10**6
@@ -104,7 +104,7 @@ class Smoother(NamedTuple):
         return Smoothed(float(bandwidth), grid, density / mass)
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _rule_of_thumb(starts: Array, steps: Array, counts: Array) -> float:
     """1.8 min(sd, IQR / 1.34) N^(-1/5), or with the sd alone if the quartiles tie."""
     ends = np.cumsum(counts)
@@ -124,7 +124,7 @@ def _rule_of_thumb(starts: Array, steps: Array, counts: Array) -> float:
     return 1.8 * (min(spread, iqr / 1.34) if iqr > 1e-14 * spread else spread) * n**-0.2
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _fine_histogram(
     starts: Array, steps: Array, counts: Array, width: float, span: float
 ) -> tuple[Array, Array]:
@@ -146,7 +146,7 @@ def _fine_histogram(
     return centres, heights
 
 
-@njit(cache=True)
+@compiled()
 def _padded(x: Array, y: Array, at: Array, span: float, unbounded: bool) -> tuple[Array, Array]:
     """Zeros beyond the data: ten a side if ``unbounded``, else out to the ends of ``at``."""
     if unbounded:
@@ -159,7 +159,7 @@ def _padded(x: Array, y: Array, at: Array, span: float, unbounded: bool) -> tupl
     return np.concatenate((left, x, right)), np.concatenate((padding[0], y, padding[1]))
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _weights(u: Array, gaussian: bool, a: float, b: float) -> Array:
     out = np.empty(len(u))
     for j in range(len(u)):
@@ -173,7 +173,7 @@ def _weights(u: Array, gaussian: bool, a: float, b: float) -> Array:
     return out
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _local_linear(
     x: Array, y: Array, at: Array, bandwidth: float, gaussian: bool, a: float, b: float
 ) -> Array:
@@ -229,7 +229,7 @@ def _invert(below: Array, grid: Array, levels: Array) -> Array:
     return grid[right - 1] + share * (grid[right] - grid[right - 1])
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _spline_cdf(x: Array, y: Array) -> Array:
     h, n = np.diff(x), len(x)
     slopes, curvature, ratio = np.diff(y) / h, np.zeros(n), np.zeros(n)

@@ -1,9 +1,9 @@
 """Projection on the sequences whose steps lie between two bounds."""
 
 import numpy as np
-from numba import njit
 
 from ...numerics.arrays import Array
+from ...numerics.compiled import compiled
 from ...numerics.isotonic import isotonic
 
 
@@ -18,7 +18,7 @@ def bounded_steps(rows: Array, least: float, most: float) -> Array:
     return out
 
 
-@njit(cache=True)
+@compiled()
 def _dynamic_programme(y: Array, least: float, most: float) -> Array:
     """Carry forward the piecewise linear derivative of the least cost of ending at x."""
     # A derivative of this size stands for a wall.

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import numpy as np
-from numba import njit
 
 from ....numerics import ragged
 from ....numerics.arrays import Array, row_blocks
+from ....numerics.compiled import compiled
 from ....numerics.quadrature import cell_widths
 from ....objects.sources import Atoms, Bins, DensityGrid, Draws, Source
 from .basis import MIN_CELLS
@@ -38,7 +38,7 @@ def _sizes(source: Source, n: int) -> Array:
     return np.full(n, np.inf)
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _counts_behind(shares: Array, offsets: Array) -> Array:
     """The least total count that gives each unit's shares, by Euclid's algorithm."""
     sizes = np.empty(len(offsets) - 1)

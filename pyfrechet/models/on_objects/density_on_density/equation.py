@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import numpy as np
-from numba import njit
 
 from ....numerics.arrays import Array
+from ....numerics.compiled import compiled
 from ....numerics.monotone import Curves
 from .basis import Jets, Mesh
 
@@ -74,13 +74,13 @@ class WarpThenSmooth:
         return np.diff(fitted).clip(0), np.diff(observed).clip(0)
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _span(place: float, reach: float, size: int) -> tuple[int, int]:
     first = max(0, int(np.ceil((place - reach) * (size - 1))))
     return first, min(size, int((place + reach) * (size - 1)) + 1)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _smooth(masses: Array, places: Array, size: int, reach: float) -> Array:
     """Kernel estimates and their slopes at ``size`` even points, from masses at ``places``."""
     out = np.zeros((2, len(masses), size))
@@ -100,7 +100,7 @@ def _smooth(masses: Array, places: Array, size: int, reach: float) -> Array:
     return out
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _pull_back(
     masses: Array, places: Array, by_value: Array, by_slope: Array, anchor: Array, reach: float
 ) -> Array:

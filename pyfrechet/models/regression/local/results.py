@@ -12,9 +12,9 @@ import pandas as pd
 from ....numerics.arrays import Array
 from ....numerics.checks import first_few
 from ....numerics.errors import UndefinedError
+from ....numerics.limits import DISTANCES
 from ....objects.sample import Sample
 from ....report.summary import Summarized, Summary
-from ....spaces.base import MAX_PAIRS
 from ...explore.descriptive import frechet_variance, squared_distances
 from . import display
 from .bandwidth import LeaveOneOut, Search
@@ -99,8 +99,10 @@ class LocalFrechetResults(Summarized):
     def weights(self, exog: Any = None) -> pd.DataFrame:
         """Each unit's weight (columns) in the fit at each row of ``exog``. Rows sum to 1."""
         matrix, index = self._rows(exog)
-        if len(matrix) * self.nobs > MAX_PAIRS:
-            raise ValueError(f"Ask for the weights of at most {MAX_PAIRS // self.nobs:,} rows.")
+        if len(matrix) * self.nobs > DISTANCES.most:
+            raise ValueError(
+                f"Ask for the weights of at most {DISTANCES.most // self.nobs:,} rows."
+            )
         weights, gains = self._smoother.weights(matrix)
         self._check(gains, matrix)
         return pd.DataFrame(weights, index, self.model.endog.index, copy=False)

@@ -1,0 +1,36 @@
+"""The one way in which loops are compiled."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Literal, ParamSpec
+
+from numba import njit
+
+Arguments = ParamSpec("Arguments")
+
+# For ``fastmath``: sums may be reordered, which lets them vectorise. Infinities keep their meaning.
+REORDER_SUMS = frozenset({"reassoc", "contract"})
+
+
+def compiled(
+    *,
+    fastmath: bool | frozenset[str] = False,
+    error_model: Literal["python", "numpy"] = "python",
+    inline: Literal["never", "always"] = "never",
+) -> Callable[[Callable[Arguments, Any]], Callable[Arguments, Any]]:
+    """``numba.njit``, free of the interpreter's lock, and cached if any folder can be written.
+
+    With a read-only install and no home, each process compiles what it uses, unless
+    ``NUMBA_CACHE_DIR`` names a folder. A shared temporary folder would not be safe, since the
+    cache holds code.
+    """
+    flags = fastmath if isinstance(fastmath, bool) else set(fastmath)
+
+    def decorate(function: Callable[Arguments, Any]) -> Callable[Arguments, Any]:
+        kernel = njit(function, nogil=True, fastmath=flags, error_model=error_model, inline=inline)
+        if kernel is not function:  # as it is under NUMBA_DISABLE_JIT
+            with suppress(RuntimeError):  # Numba found no folder
+                kernel.enable_caching()
+        return kernel
+
+    return decorate
