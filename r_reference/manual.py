@@ -1,26 +1,47 @@
-"""The generated tables of the manual's page "Coming from R"."""
+"""The generated tables of the manual's page "Coming from R", and the README's counts."""
 
 import re
+import textwrap
+from collections import Counter
 
 import numpy as np
 
-from .harness import HERE, read_record
+from .harness import HERE, Kind, read_record
 
 PAGE = HERE.parent / "vignettes" / "tutorials" / "coming-from-r.md"
-_PEERS = {
-    "monotone": "`quadprog`",
-    "spherical": "`optim`",
-    "quadprog_steps": "`quadprog`",
-    "cmdscale_GloDenReg": "`cmdscale`, then `GloDenReg`",
-    "internal": "internal functions of `frechet`",
-}
+README = HERE.parent / "README.md"
 
 
-def updated(rows):
+def kinds(cases):
+    counts = Counter(case.kind for case in cases)
+    lines = [f"| {counts[kind]} | {kind.value} |" for kind in Kind]
+    return "\n".join(["| Cases | What they show |", "|---|---|", *lines])
+
+
+def updated_readme(cases):
+    counts = Counter(case.kind for case in cases)
+    bullet = (
+        f"- **Checked against R.** {counts[Kind.SAME] + counts[Kind.SWITCHED]} cases agree with "
+        f"`frechet` on the same data ({counts[Kind.SWITCHED]} of them with `rDefaults`, which "
+        f"reproduces its smoothing), and {counts[Kind.ALTERED]} once inputs are altered to undo a "
+        f"known difference. {counts[Kind.PACKAGE]} agree with `sandwich` or `cmdscale`, and "
+        f"{counts[Kind.SCRIPT]} with R scripts of our own. {counts[Kind.DIFFERENT]} differ on "
+        "purpose. [Tolerances and differences](vignettes/tutorials/coming-from-r.md) are listed."
+    )
+    wrapped = textwrap.fill(bullet, 100, subsequent_indent="  ", break_on_hyphens=False)
+    old = r"^- \*\*Checked against R\.\*\*.*(\n  .*)*"
+    text, found = re.subn(old, wrapped, README.read_text(encoding="utf-8"), flags=re.MULTILINE)
+    if found != 1:
+        raise LookupError('The README must have one bullet "Checked against R".')
+    return text
+
+
+def updated_page(rows):
     """The page with its tables rebuilt from (case, compared row) pairs."""
     versions = ", ".join(f"{name} {version}" for name, version in read_record()["versions"].items())
     agreement = _agreement([x for x in rows if x[0].right is None])
     tables = {
+        "kinds": kinds({case.name: case for case, _ in rows}.values()),
         "agreement": f"{agreement}\n\nRun with {versions}.",
         "differences": _differences([x for x in rows if x[0].right is not None]),
     }
@@ -32,18 +53,30 @@ def updated(rows):
     )
 
 
+def _against(case):
+    if case.peer and case.peer.calls:
+        return case.peer.calls
+    if case.kind is Kind.ALTERED:
+        return "`frechet`, altered inputs"
+    return "`frechet`, with `rDefaults`" if case.r_defaults else "`frechet`"
+
+
 def _agreement(rows):
     groups = {}
     for case, row in rows:
-        name = _PEERS.get(case.arguments.get("task", case.function), f"`{case.function}`")
-        groups.setdefault((name, row["tolerance"]), []).append(row)
-    lines = ["| In R | Compared | Cases | Largest difference | Tolerance |", "|---" * 5 + "|"]
-    for (name, tolerance), found in sorted(
-        groups.items(), key=lambda x: (x[0][0].lower(), x[0][1])
-    ):
+        key = case.function, _against(case), row["tolerance"], case.in_sds
+        groups.setdefault(key, []).append(row)
+    lines = [
+        "| Function | Against | Compared | Cases | Largest difference | Tolerance |",
+        "|---" * 6 + "|",
+    ]
+    for key in sorted(groups, key=lambda key: (key[0].lower(), *key[1:])):
+        (function, against, tolerance, in_sds), found = key, groups[key]
         fields = ", ".join(dict.fromkeys(row["quantity"] for row in found))
         cases, gap = len({row["case"] for row in found}), max(row["difference"] for row in found)
-        lines.append(f"| {name} | {fields} | {cases} | {gap:.0e} | {tolerance:.0e} |")
+        unit = " sd" if in_sds else ""
+        numbers = f"{cases} | {gap:.0e}{unit} | {tolerance:.0e}{unit}"
+        lines.append(f"| `{function}` | {against} | {fields} | {numbers} |")
     return "\n".join(lines).replace("0e+00", "0")
 
 

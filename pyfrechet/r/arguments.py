@@ -1,12 +1,13 @@
 """Reading R's arguments."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import wraps
 from numbers import Real
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ..numerics.arrays import Array
 from ..numerics.checks import check_count, first_few
@@ -15,7 +16,11 @@ from .bridge import from_r
 
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
-Options = dict[str, Any]
+Numeric: TypeAlias = ArrayLike | None
+# A list with an element for each unit, or an array or a data frame in R's layout.
+PerUnit: TypeAlias = Iterable[Any] | None
+# R's hist(), or the pair that numpy.histogram returns.
+Histogram: TypeAlias = Mapping[str, ArrayLike] | Sequence[ArrayLike]
 
 
 def export(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
@@ -28,19 +33,8 @@ def export(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
     return converting
 
 
-def read_options(optns: Any, defaults: Options) -> Options:
-    """The defaults, replaced by what ``optns`` sets. R's ``ind.xout`` may be ``ind_xout``."""
-    if optns is None or (isinstance(optns, list) and not optns):
-        optns = {}
-    if not isinstance(optns, Mapping):
-        raise TypeError(f"optns must be a dict, not {type(optns).__name__}.")
-    given = {str(name).replace("_", "."): value for name, value in optns.items()}
-    if unknown := [name for name, key in zip(optns, given) if key not in defaults]:
-        raise ValueError(f"Unknown option {first_few(unknown)}; there are {', '.join(defaults)}.")
-    for name, value in given.items():
-        if isinstance(defaults[name], bool) and value is not None:
-            flag(value, name)
-    return defaults | {name: value for name, value in given.items() if value is not None}
+def is_logical(value: object) -> bool:
+    return isinstance(value, bool | np.bool_)
 
 
 def flag(value: Any, name: str) -> bool:
@@ -68,10 +62,11 @@ def vector(values: Any, name: str) -> Array:
 
 
 def number(value: Any, name: str, default: Any = None) -> Any:
+    """True and False are refused: where R gives them a meaning, it is never 1 or 0."""
     if value is None:
         return default
     array = numeric_array(value, name)
-    if array.size != 1 or np.isnan(array).any():
+    if array.size != 1 or np.isnan(array).any() or is_logical(value):
         raise ValueError(f"{name} must be one number, not {value!r}.")
     return array.item()
 
@@ -90,12 +85,13 @@ def elements(values: Any, name: str) -> list[Any]:
         return list(numeric_array(values, name))
     if isinstance(values, str) or not hasattr(values, "__iter__"):
         raise TypeError(f"{name} must be a list or a matrix, not {type(values).__name__}.")
-    if not (found := list(values.values() if isinstance(values, Mapping) else values)):
+    found = list(values.values() if isinstance(values, Mapping) else values)
+    if not found:
         raise ValueError(f"{name} is empty.")
     return found
 
 
-def units(values: Any, name: str) -> list[Array]:
+def vectors_by_unit(values: Any, name: str) -> list[Array]:
     """One vector for each unit; None is an empty one."""
     if getattr(values, "ndim", 0) == 1 and values.dtype != object:
         raise ValueError(f"{name} must hold a vector for each unit; for one unit pass [{name}].")
@@ -115,12 +111,16 @@ def matrix_stack(matrices: Any, name: str) -> Array:
         return numbers(np.moveaxis(matrices, 2, 0), name)
     found = [x.toarray() if hasattr(x, "toarray") else x for x in elements(matrices, name)]
     found = [np.atleast_2d(numeric_array(x, name)) for x in found]
-    if len(shapes := {x.shape for x in found}) > 1 or found[0].shape != (len(found[0]),) * 2:
+    shapes, size = {x.shape for x in found}, len(found[0])
+    if shapes != {(size, size)}:
         raise ValueError(f"{name} must hold square matrices of one size, not {first_few(shapes)}.")
     return numbers(np.array(found), name)
 
 
 def read_weights(weights: Any) -> Array | None:
-    if weights is not None and (weights := vector(weights, "weights")).min() < 0:
+    if weights is None:
+        return None
+    weights = vector(weights, "weights")
+    if weights.min() < 0:
         raise ValueError("weights must not be negative.")
     return weights

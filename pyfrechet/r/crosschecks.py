@@ -17,7 +17,7 @@ from ..spaces.correlation import CorrelationMetric
 from ..spaces.covariance import CholeskyMetric, PowerMetric
 from ..spaces.sphere import Sphere
 from ..spaces.wasserstein import Wasserstein
-from . import bridge
+from .bridge import call, require
 from .exact import exact_fit
 
 # R's scan is quadratic in the number of units, and takes minutes beyond this.
@@ -55,7 +55,7 @@ def crosscheck(result: Any) -> pd.DataFrame:
             "crosscheck takes the result of GlobalFrechet(...).fit(), LocalFrechet(...).fit(), "
             f"anova or change_point, not {type(result).__name__}."
         )
-    versions = bridge.require("frechet", "quadprog")
+    versions = require("frechet", "quadprog")
     table = pd.DataFrame(list(rows), columns=["quantity", "largest difference", "tolerance"])
     table["verdict"] = list(map(verdict, table["largest difference"], table["tolerance"]))
     table.attrs["versions"] = versions
@@ -96,15 +96,13 @@ def _test_rows(test: AnovaResults | ChangePointResults) -> Iterator[Row]:
     if isinstance(test, AnovaResults):
         codes = pd.factorize(test.groups)[0]
         name, data = f"{family}ANOVA", list(rows[codes.argsort()])
-        theirs = bridge.call(
-            f"frechet::{name}Statistic", data=data, sizes=np.bincount(codes), **arguments
-        )
+        theirs = call(f"frechet::{name}Statistic", data=data, sizes=np.bincount(codes), **arguments)
     else:
         if n > MAX_SCANNED:
             raise ValueError(f"R's scan is too slow for more than {MAX_SCANNED:,} units.")
         name, margin = f"{family}CPD", (n + 1 - len(test.scan)) // 2
         arguments |= {"data": list(rows[test.order]), "cutOff": (margin - 0.5) / n}
-        theirs, place = bridge.call(f"frechet::{name}Statistic", **arguments)
+        theirs, place = call(f"frechet::{name}Statistic", **arguments)
         yield f"{name}: units before the change", abs(margin + place - 1 - test.n_before), 0
     yield f"{name}: statistic", largest_difference(test.statistic, theirs) / (1 + theirs), 1e-8
 
@@ -125,13 +123,13 @@ def _fit_rows(result: Any) -> Iterator[Row]:
     if isinstance(endog.space, Wasserstein):
         yield from _quantile_rows(endog, fits, setting, plain)
     elif isinstance(endog.space, Sphere):
-        theirs = bridge.call(exact_fit(), task="spherical", y=endog.points, **setting)
+        theirs = call(exact_fit(), task="spherical", y=endog.points, **setting)
         yield f"optim: {len(fits)} fits", largest_difference(fits, theirs), 1e-6
     elif endog.space.flat:
         if plain and isinstance(endog.space, PowerMetric | CholeskyMetric):
             yield from _matrix_rows(endog, fits, setting)
         origin = endog.coords[0]
-        raw = origin + bridge.call(exact_fit(), task="linear", y=endog.coords - origin, **setting)
+        raw = origin + call(exact_fit(), task="linear", y=endog.coords - origin, **setting)
         gap = largest_difference(fits, endog.flat_space.nearest_points(raw))
         name = f"least squares in R, projected here: {len(fits)} fits"
         yield name, gap / (np.abs(endog.points).max() or 1), 1e-8
@@ -148,11 +146,11 @@ def _quantile_rows(endog: Any, fits: Array, setting: dict[str, Any], plain: bool
         local = {"bw": setting.get("bandwidth"), "ker": setting.get("kernel")}
         name, optns = ("Glo", {}) if local["bw"] is None else ("Loc", local)
         arguments = {"xin": setting["x"], "qin": y, "xout": setting["at"][free], "optns": optns}
-        theirs = bridge.call(f"frechet::{name}WassReg", **arguments)
+        theirs = call(f"frechet::{name}WassReg", **arguments)
         gap = largest_difference(fits[free], theirs["qout"] if name == "Glo" else theirs)
         yield f"{name}DenReg: {free.sum()} fits with no binding constraint", gap, 1e-4
     limits = {"cells": endog.coord_weights, "lower": lower, "upper": upper}
-    theirs = bridge.call(exact_fit(), task="monotone", y=y, **limits, **setting)
+    theirs = call(exact_fit(), task="monotone", y=y, **limits, **setting)
     yield f"quadprog: {len(fits)} fits", largest_difference(fits, theirs), 1e-8
 
 
@@ -178,6 +176,6 @@ def _matrix_rows(endog: Sample, fits: Array, setting: dict[str, Any]) -> Iterato
     factor = 1.0 if alpha else 2 / min(smallest, values[regular].min())
     where = {"xOut": at} if correlations else {"xout": at if local else at * n / (n - 1)}
     matrices = list(endog.points * factor)
-    theirs = bridge.call(f"frechet::{name}", x=setting["x"], M=matrices, optns=optns, **where)
+    theirs = call(f"frechet::{name}", x=setting["x"], M=matrices, optns=optns, **where)
     gap = largest_difference(fits * factor, theirs["predict" if correlations else "Mout"])
     yield f"{name}: {len(fits)} fits far from singular", gap / factor / np.abs(fits).max(), 1e-8

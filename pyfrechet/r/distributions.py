@@ -1,5 +1,6 @@
 """Regression, means and variances of distributions."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -9,24 +10,25 @@ from ..models.explore.descriptive import frechet_mean, frechet_variance
 from ..numerics.arrays import Array
 from ..objects.readers import read_support
 from ..objects.sample import Objects
-from ..spaces.wasserstein import Wasserstein
 from ._compat.binned_density import Smoother
-from .arguments import Options, export, number, read_options, read_weights
-from .densities import DENSITY_OPTIONS, Given, densities_of, read_distributions, read_smoother
-from .regression import fit_global, fit_local, predicted, read_predictors
+from .arguments import Numeric, PerUnit, export, number, read_weights
+from .distribution_inputs import DENSITY_OPTIONS, Inputs, read_distributions
+from .options import Options, OptionsArg, read_options, warn_caller
+from .regression import fit_global, fit_local, is_cross_validated, predicted, read_predictors
 from .results import Result
+from .smoothing import Density, densities_of, read_smoother
 
 _BOUNDED = DENSITY_OPTIONS | {"lower": None, "upper": None}
 
 
 @export
 def GloDenReg(
-    xin: Any = None,
-    yin: Any = None,
-    hin: Any = None,
-    qin: Any = None,
-    xout: Any = None,
-    optns: Any = None,
+    xin: Numeric = None,
+    yin: PerUnit = None,
+    hin: PerUnit = None,
+    qin: PerUnit = None,
+    xout: Numeric = None,
+    optns: OptionsArg = None,
 ) -> Result:
     """Global Fréchet regression of distributions; natively, :class:`GlobalFrechet`.
 
@@ -40,6 +42,8 @@ def GloDenReg(
         ``qSup``, ``nqSup``, ``lower``, ``upper``, ``Rsquared``; ``dSup`` and ``ndSup`` for the
         fitted densities; and ``bwDen``, ``kernelDen``, ``delta``, ``infSupport`` and
         ``denLowerThreshold``, any of which has draws and histograms smoothed as in R.
+        ``rDefaults=True`` reads the distributions just as R does by default, with its smoothing
+        and its floor on densities. Use it to reproduce R's numbers, not for new work.
 
     Returns
     -------
@@ -54,20 +58,20 @@ def GloDenReg(
     """
     optns = read_options(optns, _BOUNDED | {"Rsquared": False})
     x, new = read_predictors(xin, xout)
-    given = read_distributions(optns, yin, hin, qin=qin, output_grid=True)
-    fit = fit_global(_bounded(given, optns), x)
+    inputs = read_distributions(optns, yin, hin, qin=qin, regression=True)
+    fit = fit_global(_bounded(inputs, optns), x)
     extra = {"Rsq": max(0.0, fit.rsquared)} if optns["Rsquared"] else {}
-    return _den_reg(given, predicted(fit, new), optns, xin=x, xout=new, **extra)
+    return _den_reg(inputs, predicted(fit, new), optns, xin=x, xout=new, **extra)
 
 
 @export
 def LocDenReg(
-    xin: Any = None,
-    yin: Any = None,
-    hin: Any = None,
-    qin: Any = None,
-    xout: Any = None,
-    optns: Any = None,
+    xin: Numeric = None,
+    yin: PerUnit = None,
+    hin: PerUnit = None,
+    qin: PerUnit = None,
+    xout: Numeric = None,
+    optns: OptionsArg = None,
 ) -> Result:
     """Local Fréchet regression of distributions; natively, :class:`LocalFrechet`.
 
@@ -76,66 +80,71 @@ def LocDenReg(
     """
     optns = read_options(optns, _BOUNDED | {"bwReg": "CV", "kernelReg": "gauss", "bwRange": None})
     x, new = read_predictors(xin, xout)
-    given = read_distributions(optns, yin, hin, qin=qin, output_grid=True)
-    fit = fit_local(_bounded(given, optns), x, optns, "bwReg", "kernelReg")
-    return _den_reg(given, predicted(fit, new), optns, xin=x, xout=new)
+    inputs = read_distributions(optns, yin, hin, qin=qin, regression=True)
+    if optns["rDefaults"] and is_cross_validated(optns["bwReg"]):
+        warn_caller(
+            "R's choice of bandwidth is not reproduced. For R's fit, set bwReg to the "
+            "fit$optns$bwReg that R returned."
+        )
+    fit = fit_local(_bounded(inputs, optns), x, optns, "bwReg", "kernelReg")
+    return _den_reg(inputs, predicted(fit, new), optns, xin=x, xout=new)
 
 
 @export
-def DenFMean(yin: Any = None, hin: Any = None, qin: Any = None, optns: Any = None) -> Result:
+def DenFMean(
+    yin: PerUnit = None, hin: PerUnit = None, qin: PerUnit = None, optns: OptionsArg = None
+) -> Result:
     """The Fréchet mean of distributions; natively, :func:`frechet_mean`.
 
     As :func:`GloDenReg`, with the option ``weights``. ``qout`` and ``dout`` are vectors.
     """
     optns = read_options(optns, _BOUNDED | {"weights": None})
-    given = read_distributions(optns, yin, hin, qin=qin, output_grid=True)
-    mean = frechet_mean(_bounded(given, optns), read_weights(optns["weights"])).points[0]
-    levels = given.sample.levels
+    inputs = read_distributions(optns, yin, hin, qin=qin, regression=True)
+    mean = frechet_mean(_bounded(inputs, optns), read_weights(optns["weights"])).points[0]
+    levels = inputs.levels
     density = partial(_mean_density, read_smoother(optns), mean, levels)
     fields: Options = {"dout": partial(density, "y"), "dSup": partial(density, "x")}
-    fields |= {"qout": np.array(mean), "qSup": np.array(levels)} | _inputs(given)
-    return Result("denReg", given.sample.notes, **fields, optns=optns)
+    fields |= {"qout": np.array(mean), "qSup": np.array(levels)} | _input_fields(inputs)
+    return Result("denReg", inputs.notes, **fields, optns=optns)
 
 
 @export
 def DenFVar(
-    yin: Any = None,
-    hin: Any = None,
-    din: Any = None,
-    qin: Any = None,
-    supin: Any = None,
-    optns: Any = None,
+    yin: PerUnit = None,
+    hin: PerUnit = None,
+    din: PerUnit = None,
+    qin: PerUnit = None,
+    supin: PerUnit = None,
+    optns: OptionsArg = None,
 ) -> Result:
     """The Fréchet variance of distributions, as ``DenFVar``; natively, :func:`frechet_variance`.
 
     ``supin`` is the grid of the densities ``din`` or the quantile functions ``qin``: one for
-    all, or one each. The options are ``qSup``, ``nqSup`` and those that smooth.
+    all, or one each. The options are ``qSup``, ``nqSup``, ``rDefaults`` and those that smooth.
     """
     optns = read_options(optns, DENSITY_OPTIONS)
-    sample = read_distributions(optns, yin, hin, din, qin, supin).sample
-    return Result("DenFVar", sample.notes, DenFVar=frechet_variance(sample), optns=optns)
+    inputs = read_distributions(optns, yin, hin, din, qin, supin)
+    return Result("DenFVar", inputs.notes, DenFVar=frechet_variance(inputs.sample()), optns=optns)
 
 
-def _bounded(given: Given, optns: Options) -> Objects:
-    """R bounds the fits alone, so the data may lie outside."""
-    support = read_support([number(optns[name], name) for name in ("lower", "upper")])
-    return Objects(given.sample.points, Wasserstein(given.sample.levels, support))
+def _bounded(inputs: Inputs, optns: Options) -> Objects:
+    return inputs.sample(read_support([number(optns[name], name) for name in ("lower", "upper")]))
 
 
-def _inputs(given: Given) -> Options:
-    return {"din": given.densities, "qin": np.array(given.sample.points)}
+def _input_fields(inputs: Inputs) -> Options:
+    return {"din": inputs.densities, "qin": np.array(inputs.quantiles)}
 
 
-def _den_reg(given: Given, qout: Array, optns: Options, **fields: Any) -> Result:
-    smoother, levels = read_smoother(optns), given.sample.levels
+def _den_reg(inputs: Inputs, qout: Array, optns: Options, **fields: Any) -> Result:
+    smoother, levels = read_smoother(optns), inputs.levels
     density: Options = {"dout": partial(densities_of, smoother, qout.copy(), levels)}
     if optns["dSup"] is not None:
         density = {"dout": partial(_density_matrix, density["dout"]), "dSup": smoother.grid}
-    fields = {"qout": qout, "qSup": np.array(levels)} | density | fields | _inputs(given)
-    return Result("denReg", given.sample.notes, **fields, optns=optns)
+    fields = {"qout": qout, "qSup": np.array(levels)} | density | fields | _input_fields(inputs)
+    return Result("denReg", inputs.notes, **fields, optns=optns)
 
 
-def _density_matrix(densities: Any) -> Array:
+def _density_matrix(densities: Callable[[], list[Density]]) -> Array:
     return np.array([curve["y"] for curve in densities()])
 
 

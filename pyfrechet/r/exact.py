@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from . import bridge
+from .bridge import define
 
 _SOURCE = """function(task, x, at, y, case_weights = NULL, bandwidth = NULL, kernel = NULL,
                      cells = NULL, lower = -Inf, upper = Inf) {
@@ -48,4 +48,4 @@ def exact_fit() -> Any:
     weights ``cells``) or "spherical" (``optim`` on the geodesic objective). A ``bandwidth``
     makes the fit local, with ``frechet``'s ``kernel``.
     """
-    return bridge.define(_SOURCE)
+    return define(_SOURCE)

@@ -11,9 +11,10 @@ from ..models.testing.change_point import change_point
 from ..models.testing.homogeneity import HomogeneityTest
 from ..numerics.arrays import Seed
 from ..objects.sample import Sample
-from .arguments import Options, count, export, number, read_options
-from .densities import DENSITY_OPTIONS, read_distributions
+from .arguments import PerUnit, count, export, number
+from .distribution_inputs import DENSITY_OPTIONS, read_distributions
 from .matrices import plain_matrices
+from .options import Options, OptionsArg, read_options
 from .results import Result
 
 _ANOVA = {"boot": False, "R": 1000}
@@ -22,13 +23,13 @@ _SCAN = _ANOVA | {"cutOff": 0.1, "Q": 1000}
 
 @export
 def DenANOVA(
-    yin: Any = None,
-    hin: Any = None,
-    din: Any = None,
-    qin: Any = None,
-    supin: Any = None,
-    group: Any = None,
-    optns: Any = None,
+    yin: PerUnit = None,
+    hin: PerUnit = None,
+    din: PerUnit = None,
+    qin: PerUnit = None,
+    supin: PerUnit = None,
+    group: PerUnit = None,
+    optns: OptionsArg = None,
     *,
     rng: Seed = 0,
     n_jobs: int | None = None,
@@ -40,15 +41,15 @@ def DenANOVA(
     ``pvalAsy``, ``pvalBoot`` if ``boot`` is set, ``statistic`` and ``optns``.
     """
     optns = read_options(optns, _ANOVA | DENSITY_OPTIONS)
-    sample = read_distributions(optns, yin, hin, din, qin, supin).sample
+    sample = read_distributions(optns, yin, hin, din, qin, supin).sample()
     return _anova("DenANOVA", sample, group, optns, rng=rng, n_jobs=n_jobs)
 
 
 @export
 def NetANOVA(
-    Ly: Any = None,
-    group: Any = None,
-    optns: Any = None,
+    Ly: PerUnit = None,
+    group: PerUnit = None,
+    optns: OptionsArg = None,
     *,
     rng: Seed = 0,
     n_jobs: int | None = None,
@@ -60,12 +61,12 @@ def NetANOVA(
 
 @export
 def DenCPD(
-    yin: Any = None,
-    hin: Any = None,
-    din: Any = None,
-    qin: Any = None,
-    supin: Any = None,
-    optns: Any = None,
+    yin: PerUnit = None,
+    hin: PerUnit = None,
+    din: PerUnit = None,
+    qin: PerUnit = None,
+    supin: PerUnit = None,
+    optns: OptionsArg = None,
     *,
     rng: Seed = 0,
     n_jobs: int | None = None,
@@ -76,13 +77,13 @@ def DenCPD(
     bridges, and the further field ``tau``, the number of units before the change.
     """
     optns = read_options(optns, _SCAN | DENSITY_OPTIONS)
-    sample = read_distributions(optns, yin, hin, din, qin, supin).sample
+    sample = read_distributions(optns, yin, hin, din, qin, supin).sample()
     return _scan("DenCPD", sample, optns, rng=rng, n_jobs=n_jobs)
 
 
 @export
 def NetCPD(
-    Ly: Any = None, optns: Any = None, *, rng: Seed = 0, n_jobs: int | None = None
+    Ly: PerUnit = None, optns: OptionsArg = None, *, rng: Seed = 0, n_jobs: int | None = None
 ) -> Result:
     """As :func:`DenCPD`, for a list or an m by m by n array of matrices (Frobenius metric)."""
     optns = read_options(optns, _SCAN)

@@ -1,5 +1,6 @@
 """Covariance matrices, correlation matrices and networks."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -15,25 +16,30 @@ from ..objects.sample import Objects, Sample
 from ..spaces.correlation import CorrelationMetric
 from ..spaces.euclidean import Euclidean
 from .arguments import (
-    Options,
+    Numeric,
+    PerUnit,
     count,
     export,
     matrix_stack,
     number,
     numbers,
-    read_options,
     read_weights,
 )
+from .options import Options, OptionsArg, read_options, warn_ignored
 from .regression import fit_global, fit_local, predicted, read_predictors
 from .results import Result
 
 _METRIC: Options = {"metric": "frobenius", "alpha": None}
 _COVARIANCE = _METRIC | {"corrOut": False}
 _CORRELATION = _METRIC | {"digits": None}
+# What rounding may leave: of asymmetry in double precision, and in a correlation in single.
+_ASYMMETRY, _SINGLE_PRECISION = 1e-8, 1e-6
 
 
 @export
-def GloCovReg(x: Any, y: Any = None, M: Any = None, xout: Any = None, optns: Any = None) -> Result:
+def GloCovReg(
+    x: Numeric, y: Numeric = None, M: PerUnit = None, xout: Numeric = None, optns: OptionsArg = None
+) -> Result:
     """Global Fréchet regression of covariance matrices; natively, :class:`GlobalFrechet`.
 
     Parameters
@@ -58,26 +64,28 @@ def GloCovReg(x: Any, y: Any = None, M: Any = None, xout: Any = None, optns: Any
            [0., 5.]])
     """
     optns = read_options(optns, _COVARIANCE)
-    x, new = read_predictors(x, xout, "x xout")
+    x, new = read_predictors(x, xout, ("x", "xout"))
     sample = _responses(y, M, optns, partial(fit_global, x=x), x)
     return _cov_reg(predicted(fit_global(sample, x), new), sample, optns, xout=new)
 
 
 @export
-def LocCovReg(x: Any, y: Any = None, M: Any = None, xout: Any = None, optns: Any = None) -> Result:
+def LocCovReg(
+    x: Numeric, y: Numeric = None, M: PerUnit = None, xout: Numeric = None, optns: OptionsArg = None
+) -> Result:
     """Local Fréchet regression of covariance matrices; natively, :class:`LocalFrechet`.
 
     As :func:`GloCovReg`, with the options ``kernel``, ``bwCov`` and, for ``y``, ``bwMean``.
     The bandwidths are cross-validated by default, and returned in ``optns``.
     """
     optns = read_options(optns, _COVARIANCE | {"kernel": "gauss", "bwCov": None, "bwMean": None})
-    x, new = read_predictors(x, xout, "x xout")
+    x, new = read_predictors(x, xout, ("x", "xout"))
     sample = _responses(y, M, optns, partial(fit_local, x=x, optns=optns, bandwidth="bwMean"), x)
     return _cov_reg(predicted(fit_local(sample, x, optns, "bwCov"), new), sample, optns, xout=new)
 
 
 @export
-def CovFMean(M: Any = None, optns: Any = None) -> Result:
+def CovFMean(M: PerUnit = None, optns: OptionsArg = None) -> Result:
     """The Fréchet mean, in a list ``Mout`` of one. Options: ``metric``, ``alpha``, ``weights``."""
     optns = read_options(optns, _METRIC | {"weights": None})
     sample = _covariances(matrix_stack(M, "M"), optns)
@@ -85,7 +93,7 @@ def CovFMean(M: Any = None, optns: Any = None) -> Result:
 
 
 @export
-def dist4cov(A: Any = None, B: Any = None, optns: Any = None) -> Result:
+def dist4cov(A: Numeric = None, B: Numeric = None, optns: OptionsArg = None) -> Result:
     """The distance ``dist`` between covariance matrices. Options: ``metric``, ``alpha``."""
     optns = read_options(optns, _METRIC)
     pair = _covariances(matrix_stack([numbers(A, "A"), numbers(B, "B")], "A and B"), optns)
@@ -94,7 +102,7 @@ def dist4cov(A: Any = None, B: Any = None, optns: Any = None) -> Result:
 
 
 @export
-def GloCorReg(x: Any, M: Any, xOut: Any = None, optns: Any = None) -> Result:
+def GloCorReg(x: Numeric, M: PerUnit, xOut: Numeric = None, optns: OptionsArg = None) -> Result:
     """Global Fréchet regression of correlation matrices; natively, :class:`GlobalFrechet`.
 
     The options are ``metric`` ("frobenius" or "power"), ``alpha`` and ``digits``. The fields
@@ -102,7 +110,7 @@ def GloCorReg(x: Any, M: Any, xOut: Any = None, optns: Any = None) -> Result:
     metric ``residuals``, ``RSquare`` and ``AdjRSquare``.
     """
     optns = read_options(optns, _CORRELATION)
-    x, new = read_predictors(x, xOut, "x xOut")
+    x, new = read_predictors(x, xOut, ("x", "xOut"))
     sample = _correlations(M, optns)
     fit = fit_global(sample, x)
     fields = _cor_fields(fit, sample, None if xOut is None else new, optns)
@@ -113,17 +121,17 @@ def GloCorReg(x: Any, M: Any, xOut: Any = None, optns: Any = None) -> Result:
 
 
 @export
-def LocCorReg(x: Any, M: Any, xOut: Any = None, optns: Any = None) -> Result:
+def LocCorReg(x: Numeric, M: PerUnit, xOut: Numeric = None, optns: OptionsArg = None) -> Result:
     """As :func:`GloCorReg` without R², with the options ``kernel`` and ``bw``."""
     optns = read_options(optns, _CORRELATION | {"kernel": "gauss", "bw": None})
-    x, new = read_predictors(x, xOut, "x xOut")
+    x, new = read_predictors(x, xOut, ("x", "xOut"))
     sample = _correlations(M, optns)
     fit = fit_local(sample, x, optns, "bw")
     return Result("corReg", **_cor_fields(fit, sample, None if xOut is None else new, optns))
 
 
 @export
-def NetFVar(Ly: Any = None) -> Result:
+def NetFVar(Ly: PerUnit = None) -> Result:
     """The variance ``NetFVar`` and the mean ``NetFMean`` of matrices, in the Frobenius metric."""
     sample = plain_matrices(Ly)
     mean = np.array(frechet_mean(sample))[0]
@@ -135,11 +143,11 @@ def plain_matrices(Ly: Any) -> Objects:
     return Objects(matrices, Euclidean(matrices.shape[1:]))
 
 
-def symmetric(matrices: Array, name: str) -> Array:
+def symmetrised(matrices: Array, name: str) -> Array:
     if matrices.ndim != 3 or matrices.shape[1] != matrices.shape[2]:
         raise ValueError(f"{name} must be time by m by m, not of shape {matrices.shape}.")
     gaps = np.abs(matrices - matrices.mT).max(axis=(1, 2))
-    if (skew := gaps > 1e-8 * np.abs(matrices).max(axis=(1, 2))).any():
+    if (skew := gaps > _ASYMMETRY * np.abs(matrices).max(axis=(1, 2))).any():
         raise ValueError(f"{name} is not symmetric, at {first_few(np.flatnonzero(skew).tolist())}.")
     return (matrices + matrices.mT) / 2
 
@@ -148,7 +156,8 @@ def _alpha(optns: Options, metrics: tuple[str, ...]) -> float:
     check_choice("metric", optns["metric"], metrics)
     alpha = optns["alpha"] = number(optns["alpha"], "alpha", 1.0)
     if optns["metric"] != "power" and alpha != 1:
-        raise ValueError(f'alpha={alpha:g} needs metric="power", not {optns["metric"]!r}.')
+        warn_ignored("alpha", f'it needs metric="power", not {optns["metric"]!r}')
+        alpha = optns["alpha"] = 1.0
     if not 0 <= alpha < np.inf:
         raise ValueError(f"alpha must not be negative, but is {alpha:g}.")
     return alpha
@@ -156,22 +165,33 @@ def _alpha(optns: Options, metrics: tuple[str, ...]) -> float:
 
 def _covariances(matrices: Array, optns: Options) -> Covariances:
     alpha = _alpha(optns, ("frobenius", "power", "cholesky", "log_cholesky"))
-    if optns["metric"] == "power" and alpha:
+    if alpha == 0:
+        return Covariances(matrices, metric="log_euclidean")
+    if optns["metric"] == "power":
         return Covariances(matrices, metric="power", alpha=alpha)
-    return Covariances(matrices, metric=optns["metric"] if alpha else "log_euclidean")
+    return Covariances(matrices, metric=optns["metric"])
 
 
-def _responses(y: Any, M: Any, optns: Options, fit_mean: Any, x: Array) -> Sample:
+def _responses(
+    y: Any, M: Any, optns: Options, fit_mean: Callable[[Sample], Any], x: Array
+) -> Sample:
     if y is None or optns["metric"] in ("cholesky", "log_cholesky"):
         if M is None:
             raise TypeError("M is required; y can replace it in the Frobenius and power metrics.")
+        if y is not None:
+            warn_ignored("y", "the Cholesky metrics take M alone")
+        if optns.get("bwMean") is not None:
+            warn_ignored("bwMean", "it applies to y alone")
         return _covariances(matrix_stack(M, "M"), optns)
+    if M is not None:
+        warn_ignored("M", "y is given too")
     vectors = numbers(y, "y")
     vectors = vectors.reshape(len(vectors), -1)
     residuals = vectors - predicted(fit_mean(Objects(vectors, Euclidean(vectors.shape[1:]))), x)
     sample = _covariances(residuals[:, :, None] * residuals[:, None, :], optns)
-    note = "With raw y, only alpha = 1 estimates the conditional covariance."
-    return sample._assign(sample.index, notes=(note,) * (optns["alpha"] != 1))
+    if optns["alpha"] == 1:
+        return sample
+    return sample.with_notes(("With raw y, only alpha = 1 estimates the conditional covariance.",))
 
 
 def _cov_reg(fits: Array, sample: Sample, optns: Options, **fields: Any) -> Result:
@@ -185,14 +205,16 @@ def _cov_reg(fits: Array, sample: Sample, optns: Options, **fields: Any) -> Resu
 
 def _correlations(M: Any, optns: Options) -> Objects:
     """Indefinite matrices pass, as pairwise estimates are; the fits are always valid."""
-    if not (alpha := _alpha(optns, ("frobenius", "power"))):
+    alpha = _alpha(optns, ("frobenius", "power"))
+    if alpha == 0:
         raise ValueError("alpha must be positive for correlation matrices.")
-    matrices = symmetric(matrix_stack(M, "M"), "M")
-    odd = (np.abs(diagonals(matrices) - 1) > 1e-6).any(axis=1)
-    if (odd := odd | (np.abs(matrices) > 1 + 1e-6).any(axis=(1, 2))).any():
+    matrices = symmetrised(matrix_stack(M, "M"), "M")
+    invalid = (np.abs(diagonals(matrices) - 1) > _SINGLE_PRECISION).any(axis=1)
+    invalid |= (np.abs(matrices) > 1 + _SINGLE_PRECISION).any(axis=(1, 2))
+    if invalid.any():
         raise ValueError(
             "A correlation matrix has ones on its diagonal and entries in [-1, 1], unlike M at "
-            f"{first_few(np.flatnonzero(odd).tolist())}."
+            f"{first_few(np.flatnonzero(invalid).tolist())}."
         )
     return Objects(matrices, CorrelationMetric(matrices.shape[1], alpha))
 

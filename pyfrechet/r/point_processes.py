@@ -8,17 +8,22 @@ from ..numerics.arrays import Array
 from ..objects.distributions import Distributions
 from ..objects.sample import Objects
 from ._compat.event_shapes import EventShapes
-from .arguments import Options, count, export, number, numbers, read_options, units, vector
-from .densities import read_smoother
+from .arguments import Numeric, PerUnit, count, export, number, numbers, vector, vectors_by_unit
+from .options import Options, OptionsArg, read_options
 from .regression import fit_global, fit_local, predicted, read_predictors
 from .results import Result
+from .smoothing import read_smoother
 
 _OPTIONS: Options = {"L": None, "M": None, "nqSup": 500, "dSup": None, "bwDen": None}
 
 
 @export
 def GloPointPrReg(
-    xin: Any = None, tin: Any = None, T0: Any = None, xout: Any = None, optns: Any = None
+    xin: Numeric = None,
+    tin: PerUnit = None,
+    T0: float | None = None,
+    xout: Numeric = None,
+    optns: OptionsArg = None,
 ) -> Result:
     """Global Fréchet regression of event times in [0, T0]; natively, :class:`PointProcesses`.
 
@@ -46,7 +51,11 @@ def GloPointPrReg(
 
 @export
 def LocPointPrReg(
-    xin: Any = None, tin: Any = None, T0: Any = None, xout: Any = None, optns: Any = None
+    xin: Numeric = None,
+    tin: PerUnit = None,
+    T0: float | None = None,
+    xout: Numeric = None,
+    optns: OptionsArg = None,
 ) -> Result:
     """As :func:`GloPointPrReg` but local, with the options ``bwReg`` and ``kernelReg``."""
     optns = read_options(optns, _OPTIONS | {"bwReg": "CV", "kernelReg": "gauss"})
@@ -58,12 +67,13 @@ def LocPointPrReg(
 def _processes(tin: Any, T0: Any, optns: Options) -> tuple[Objects, float]:
     if not (end := number(numbers(T0, "T0"), "T0")) > 0:
         raise ValueError(f"T0 must be positive, not {end:g}.")
+    # frechet's defaults, which bind nowhere, in the unit of the window.
     least, most = number(optns["M"], "M", 1e-10 * end), number(optns["L"], "L", 1e10 * end)
     if not 0 <= least < end < most:
         raise ValueError(f"The slope averages T0, so 0 <= M < {end:g} < L must hold.")
     size = count(optns["nqSup"], "nqSup")
     levels = np.arange(1, size + 1) / (size + 1)
-    events = units(tin, "tin")
+    events = vectors_by_unit(tin, "tin")
     counts = np.array([len(times) for times in events])
     if not counts.any() or np.isnan(np.concatenate(events)).any():
         raise ValueError("tin has missing event times, or no events at all.")

@@ -10,12 +10,15 @@ from ..models.regression.local.model import LocalFrechet
 from ..numerics.arrays import Array
 from ..objects.sample import Sample
 from ..objects.tables import as_pandas
-from .arguments import numbers, vector
+from .arguments import is_logical, numbers, vector
+from .options import Options, warn_ignored
 
 
-def read_predictors(xin: Any, xout: Any, names: str = "xin xout") -> tuple[Array, Array]:
+def read_predictors(
+    xin: Any, xout: Any, names: tuple[str, str] = ("xin", "xout")
+) -> tuple[Array, Array]:
     """Both as matrices; ``xout`` is ``xin`` by default. Two data frames are matched by name."""
-    name_in, name_out = names.split()
+    name_in, name_out = names
     xin, xout = as_pandas(xin), as_pandas(xout)
     frames = isinstance(xin, pd.DataFrame) and isinstance(xout, pd.DataFrame)
     if frames and set(xin.columns) <= set(xout.columns):
@@ -38,14 +41,17 @@ def fit_global(objects: Sample, x: Array) -> Any:
 
 
 def fit_local(
-    objects: Sample, x: Array, optns: dict[str, Any], bandwidth: str, kernel: str = "kernel"
+    objects: Sample, x: Array, optns: Options, bandwidth: str, kernel: str = "kernel"
 ) -> Any:
     """``bandwidth`` and ``kernel`` name options. The bandwidth used is written to ``optns``."""
-    given = optns[bandwidth]
-    chosen = given is None or (isinstance(given, str) and given == "CV")
-    widths = None if chosen else np.squeeze(vector(given, bandwidth))[()]
-    search = None
-    if chosen and optns.get("bwRange") is not None:
+    widths, search = None, None
+    if not is_cross_validated(optns[bandwidth]):
+        if is_logical(optns[bandwidth]) or isinstance(optns[bandwidth], str):
+            raise ValueError(f'{bandwidth} must be numbers or "CV", not {optns[bandwidth]!r}.')
+        widths = _one_or_several(vector(optns[bandwidth], bandwidth))
+        if optns.get("bwRange") is not None:
+            warn_ignored("bwRange", f"{bandwidth} is given")
+    elif optns.get("bwRange") is not None:
         limits = numbers(optns["bwRange"], "bwRange")
         if len(limits) != 2:
             raise ValueError(f"bwRange must have two rows, not shape {limits.shape}.")
@@ -53,8 +59,16 @@ def fit_local(
     fit = LocalFrechet(objects, x, kernel=optns[kernel], bandwidth=widths).fit(
         bandwidth_range=search
     )
-    optns[bandwidth] = np.squeeze(np.asarray(fit.bandwidth, float))[()]
+    optns[bandwidth] = _one_or_several(np.asarray(fit.bandwidth, float))
     return fit
+
+
+def is_cross_validated(bandwidth: object) -> bool:
+    return bandwidth is None or (isinstance(bandwidth, str) and bandwidth == "CV")
+
+
+def _one_or_several(bandwidths: Array) -> Any:
+    return bandwidths.item() if bandwidths.size == 1 else bandwidths
 
 
 def predicted(fit: Any, new: Array) -> Array:

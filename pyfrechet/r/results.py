@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..report.summary import cell_text
+from .plots import CreateCovRegPlot, plot_denReg
 
 
 class Result(Mapping[str, Any]):
@@ -49,8 +50,6 @@ class Result(Mapping[str, Any]):
 
     def plot(self, *args: Any, **options: Any) -> Any:
         """R's ``plot``: :func:`plot_denReg`, or :func:`CreateCovRegPlot` for matrices."""
-        from .plots import CreateCovRegPlot, plot_denReg
-
         return (CreateCovRegPlot if "Mout" in self else plot_denReg)(self, *args, **options)
 
 

@@ -1,6 +1,5 @@
 """Regression and geometry on the unit sphere."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -10,15 +9,17 @@ from ..numerics.checks import first_few
 from ..objects.sample import Objects
 from ..spaces import sphere
 from ._compat.polar import arccos_derivatives, cartesian, polar_frame
-from .arguments import export, numbers, read_options, vector
+from .arguments import Numeric, export, numbers, vector
+from .options import OptionsArg, read_options, warn_caller
 from .regression import fit_global, fit_local, predicted, read_predictors
 from .results import Result
 
-_UNIT = 1e-6
+# As in frechet: a norm within this of 1 is a unit vector's.
+_NORM_ERROR = 1e-6
 
 
 @export
-def GloSpheReg(xin: Any = None, yin: Any = None, xout: Any = None) -> Result:
+def GloSpheReg(xin: Numeric = None, yin: Numeric = None, xout: Numeric = None) -> Result:
     """Global Fréchet regression of the unit rows of ``yin``; natively, :class:`GlobalFrechet`.
 
     The fields are ``xout``, ``yout``, ``xin`` and ``yin``.
@@ -34,7 +35,9 @@ def GloSpheReg(xin: Any = None, yin: Any = None, xout: Any = None) -> Result:
 
 
 @export
-def LocSpheReg(xin: Any = None, yin: Any = None, xout: Any = None, optns: Any = None) -> Result:
+def LocSpheReg(
+    xin: Numeric = None, yin: Numeric = None, xout: Numeric = None, optns: OptionsArg = None
+) -> Result:
     """As :func:`GloSpheReg` but local, with the options ``bw`` ("CV" by default) and ``kernel``."""
     optns = read_options(optns, {"bw": "CV", "kernel": "gauss"})
     (x, new), sample = read_predictors(xin, xout), _directions(yin)
@@ -43,46 +46,46 @@ def LocSpheReg(xin: Any = None, yin: Any = None, xout: Any = None, optns: Any = 
 
 
 @export
-def SpheGeoDist(y1: Any, y2: Any) -> float:
+def SpheGeoDist(y1: Numeric, y2: Numeric) -> float:
     """The angle between two unit vectors."""
-    return float(sphere.angle(*_units(y1=y1, y2=y2)))
+    return float(sphere.angle(*_unit_vectors(y1=y1, y2=y2)))
 
 
 @export
-def SpheGeoGrad(x: Any, y: Any) -> Array:
+def SpheGeoGrad(x: Numeric, y: Numeric) -> Array:
     """The gradient of arccos(x @ y) in y, in the space around the sphere."""
     return arccos_derivatives(*_with_angle(x, y))[0]
 
 
 @export
-def SpheGeoHess(x: Any, y: Any) -> Array:
+def SpheGeoHess(x: Numeric, y: Numeric) -> Array:
     """The Hessian of arccos(x @ y) in y, in the space around the sphere."""
     return arccos_derivatives(*_with_angle(x, y))[1]
 
 
 @export
-def expSphere(base: Any, tg: Any) -> Array:
+def expSphere(base: Numeric, tg: Numeric) -> Array:
     """The point reached from ``base`` along the tangent ``tg``."""
-    (start,), tangent = _units(base=base), vector(tg, "tg")
-    if len(tangent) != len(start) or abs(start @ tangent) > _UNIT * max(1, *np.abs(tangent)):
+    (start,), tangent = _unit_vectors(base=base), vector(tg, "tg")
+    if len(tangent) != len(start) or abs(start @ tangent) > _NORM_ERROR * max(1, *np.abs(tangent)):
         raise ValueError("tg must be as long as base, and at a right angle to it.")
     return sphere.exp(start, tangent - (start @ tangent) * start)
 
 
 @export
-def logSphere(base: Any, x: Any) -> Array:
+def logSphere(base: Numeric, x: Numeric) -> Array:
     """The tangent at ``base`` that leads to ``x``."""
-    return sphere.log(*_units(base=base, x=x))
+    return sphere.log(*_unit_vectors(base=base, x=x))
 
 
 @export
-def frameSphere(x: Any) -> Array:
+def frameSphere(x: Numeric) -> Array:
     """An orthonormal basis of the tangents at ``x``, one a column."""
-    return polar_frame(*_units(x=x))
+    return polar_frame(*_unit_vectors(x=x))
 
 
 @export
-def pol2car(p: Any) -> Array:
+def pol2car(p: Numeric) -> Array:
     """Cartesian coordinates from a radius, a longitude and any number of latitudes."""
     polar = vector(p, "p")
     if len(polar) < 2 or polar[0] < 0:
@@ -91,16 +94,16 @@ def pol2car(p: Any) -> Array:
 
 
 def _with_angle(x: Any, y: Any) -> tuple[Array, float]:
-    x, y = _units(x=x, y=y)
+    x, y = _unit_vectors(x=x, y=y)
     return x, float(sphere.angle(x, y))
 
 
-def _units(**vectors: Any) -> list[Array]:
+def _unit_vectors(**vectors: Any) -> list[Array]:
     found = {name: vector(value, name) for name, value in vectors.items()}
     if len(sizes := {len(value) for value in found.values()}) > 1 or min(sizes) < 2:
         raise ValueError(f"{' and '.join(found)} must have one length, of at least 2.")
     for name, value in found.items():
-        if abs((norm := np.linalg.norm(value)) - 1) > _UNIT:
+        if abs((norm := np.linalg.norm(value)) - 1) > _NORM_ERROR:
             raise ValueError(f"{name} must be a unit vector, but has norm {norm:.8g}.")
     return [value / np.linalg.norm(value) for value in found.values()]
 
@@ -114,6 +117,6 @@ def _directions(yin: Any) -> Objects:
         raise ValueError(
             f"yin has no direction in rows {first_few(np.flatnonzero(norms == 0).tolist())}."
         )
-    if np.abs(norms - 1).max() > _UNIT:
-        warnings.warn("The rows of yin were scaled to norm 1.", stacklevel=4)
+    if np.abs(norms - 1).max() > _NORM_ERROR:
+        warn_caller("The rows of yin were scaled to norm 1.")
     return Objects(rows / norms, sphere.Sphere())

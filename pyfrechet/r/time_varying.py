@@ -1,4 +1,10 @@
-"""Fréchet integrals, and the principal components of objects that vary in time."""
+"""Fréchet integrals, and the principal components of objects that vary in time.
+
+``VarObj`` and ``ObjCov`` follow the recipes of the R package frechet (Chen, Zhou, Müller and
+others). Their components follow ``FPCA`` of fdapace (Zhou, Müller, Wang and others) in the
+estimate of noise, the signs and the choice of their number. Both are BSD-3-Clause. The code here
+is our own.
+"""
 
 from typing import Any
 
@@ -17,9 +23,10 @@ from ..spaces.base import Space
 from ..spaces.covariance import PowerMetric
 from ..spaces.network import AdjacencyMetric
 from ..spaces.wasserstein import Wasserstein
-from .arguments import count, elements, export, flag, number, numbers, read_options, vector
-from .densities import DENSITY_OPTIONS, read_distributions
-from .matrices import symmetric
+from .arguments import Numeric, PerUnit, count, elements, export, flag, number, numbers, vector
+from .distribution_inputs import DENSITY_OPTIONS, first_given, read_distributions
+from .matrices import symmetrised
+from .options import Options, OptionsArg, read_options, warn_ignored
 from .results import Result
 
 _FPCA = {
@@ -29,10 +36,12 @@ _FPCA = {
     "maxK": None,
     "methodSelectK": "FVE",
 }
+# fdapace's default maxK, and the share of variance at which frechet's ObjCov stops.
+_MAX_COMPONENTS, _OBJCOV_SHARE = 20, 0.9999
 
 
 @export
-def WassFIntegral(phi: Any, t_out: Any, Q: Any, Qout: Any) -> Result:
+def WassFIntegral(phi: Numeric, t_out: Numeric, Q: Numeric, Qout: Numeric) -> Result:
     """``f``, the Fréchet integral along ``phi`` of quantile functions at the levels ``Qout``.
 
     ``Q`` has a row for each time in ``t_out``. Natively, :func:`frechet_integral`.
@@ -44,24 +53,31 @@ def WassFIntegral(phi: Any, t_out: Any, Q: Any, Qout: Any) -> Result:
 
 
 @export
-def CovFIntegral(phi: Any, t_out: Any, X: Any) -> Result:
+def CovFIntegral(phi: Numeric, t_out: Numeric, X: Numeric) -> Result:
     """As :func:`WassFIntegral`, for covariance matrices in a time by m by m array."""
-    matrices = symmetric(numbers(X, "X"), "X")
+    matrices = symmetrised(numbers(X, "X"), "X")
     return _integral("CovFIntegral", phi, t_out, matrices, PowerMetric(matrices.shape[1]))
 
 
 @export
-def NetFIntegral(phi: Any, t_out: Any, X: Any, U: Any) -> Result:
+def NetFIntegral(phi: Numeric, t_out: Numeric, X: Numeric, U: float) -> Result:
     """As :func:`CovFIntegral`, for adjacency matrices. The result's weights lie in [0, U]."""
     if not (bound := number(U, "U", np.inf)) > 0:
         raise ValueError(f"U must be positive, not {bound:g}.")
-    matrices = symmetric(numbers(X, "X"), "X")
+    matrices = symmetrised(numbers(X, "X"), "X")
     space = AdjacencyMetric(matrices.shape[1], bound)
     return _integral("NetFIntegral", phi, t_out, matrices, space)
 
 
 @export
-def ObjCov(tgrid: Any, I: Any, K: Any, smooth: Any = True, *, bandwidth: Any = None) -> Result:  # noqa: E741
+def ObjCov(
+    tgrid: Numeric,
+    I: Numeric,  # noqa: E741
+    K: int,
+    smooth: bool = True,
+    *,
+    bandwidth: float | None = None,
+) -> Result:
     """The metric covariance; natively, :func:`metric_covariance`.
 
     ``I[i, j, s, t]`` is the squared distance from unit i at time s to unit j at time t. The
@@ -70,27 +86,27 @@ def ObjCov(tgrid: Any, I: Any, K: Any, smooth: Any = True, *, bandwidth: Any = N
     smoothing is cross-validated by default.
     """
     times, squared = read_grid(tgrid, "tgrid"), numbers(I, "I")
-    if squared.shape != (len(squared),) * 2 + times.shape * 2 or len(squared) < 2:
-        size = len(times)
+    n, size = len(squared), len(times)
+    if squared.shape != (n, n, size, size) or n < 2:
         raise ValueError(f"I must be n by n by {size} by {size}, not of shape {squared.shape}.")
     raw = covariance_from_distances(squared)
     raw = (raw + raw.T) / 2
     smoothed, _ = smooth_surface(raw, times, number(bandwidth, "bandwidth"))
     surface = smoothed if flag(smooth, "smooth") else raw
     signs = np.arange(1, len(times) + 1)
-    values, functions, _ = _components(surface, times, signs, count(K, "K"), 0.9999)
+    values, functions, _ = _components(surface, times, signs, count(K, "K"), _OBJCOV_SHARE)
     fields = {"K": len(values), "phi": functions, "lambda": values}
     return Result("ObjCov", C=raw, sC=smoothed, tgrid=times, **fields)
 
 
 @export
 def VarObj(
-    tgrid: Any,
-    yin: Any = None,
-    hin: Any = None,
-    din: Any = None,
-    qin: Any = None,
-    optns: Any = None,
+    tgrid: Numeric,
+    yin: PerUnit = None,
+    hin: PerUnit = None,
+    din: PerUnit = None,
+    qin: PerUnit = None,
+    optns: OptionsArg = None,
 ) -> Result:
     """Variance trajectories of distributions; natively, :func:`variance_trajectories`.
 
@@ -111,25 +127,24 @@ def VarObj(
     """
     optns, times = read_options(optns, DENSITY_OPTIONS | _FPCA), read_grid(tgrid, "tgrid", 3)
     inputs = {"yin": yin, "hin": hin, "din": din, "qin": qin}
-    name = next((name for name, value in inputs.items() if value is not None), "")
-    if not name:
-        raise TypeError("Give the distributions, as yin, hin, din or qin.")
+    name = first_given(**inputs)
     units = [elements(unit, name) for unit in elements(inputs[name], name)]
     if any(len(unit) != len(times) for unit in units):
         raise ValueError(f"Each unit in {name} needs a distribution at all {len(times)} times.")
-    inputs = {name: [x for unit in units for x in unit]}
-    sample = read_distributions(optns, **inputs).sample
+    in_one_list: Options = {name: [x for unit in units for x in unit]}
+    distributions = read_distributions(optns, **in_one_list)
+    sample = distributions.sample()
     n = len(units)
     fit = variance_trajectories(
         sample, unit=np.arange(n).repeat(len(times)), time=np.tile(times, n)
     )
     curves, mean = np.array(fit.trajectories), np.array(fit.variance)
-    noise = number(optns["userSigma2"], "userSigma2", noise_variance(curves)) * optns["error"]
+    noise = _noise(curves, optns)
     surface = fit.covariance.to_numpy() - noise * np.eye(len(times))
-    most = max(1, min(20, n - 2, len(times) - 2)) if optns["maxK"] is None else optns["maxK"]
-    fixed = (
-        None if optns["methodSelectK"] == "FVE" else count(optns["methodSelectK"], "methodSelectK")
-    )
+    most = optns["maxK"]
+    if most is None:
+        most = max(1, min(_MAX_COMPONENTS, n - 2, len(times) - 2))
+    fixed = _fixed_components(optns["methodSelectK"])
     share = 1.0 if fixed else number(optns["FVEthreshold"], "FVEthreshold")
     values, functions, shares = _components(surface, times, mean, count(most, "maxK"), share)
     values, functions = values[:fixed], functions[:, :fixed]
@@ -146,10 +161,26 @@ def VarObj(
         FPCAObj=shared | fpca | {"smoothedCov": surface},
         tgridin=times,
         tgridout=times,
-        qSup=np.array(sample.levels),
+        qSup=np.array(distributions.levels),
         qout=np.array(sample.points).reshape(n, len(times), -1),
         qmean=np.array(fit.means),
     )
+
+
+def _noise(curves: Array, optns: Options) -> float:
+    if optns["error"]:
+        return number(optns["userSigma2"], "userSigma2", noise_variance(curves))
+    if optns["userSigma2"]:
+        warn_ignored("userSigma2", "error is False")
+    return 0.0
+
+
+def _fixed_components(method: Any) -> int | None:
+    if not isinstance(method, str):
+        return count(method, "methodSelectK")
+    if method != "FVE":
+        raise ValueError(f'methodSelectK must be "FVE" or a number here, not {method!r}.')
+    return None
 
 
 def _integral(kind: str, phi: Any, t_out: Any, points: Array, space: Space) -> Result:

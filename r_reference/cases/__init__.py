@@ -1,5 +1,6 @@
 """The table of cases."""
 
-from . import differences, distributions, matrices, others
+from . import differences, distributions, matrices, native, others, raw_data
 
-CASES = [case for area in (distributions, matrices, others, differences) for case in area.cases()]
+AREAS = distributions, raw_data, matrices, others, native, differences
+CASES = [case for area in AREAS for case in area.cases()]

@@ -1,26 +1,26 @@
-"""Distributions: the exports of frechet, quadprog, cmdscale and sandwich."""
+"""Distributions given as quantiles or densities, or smoothed as the options say."""
 
 from functools import partial
 
 import numpy as np
 
-import pyfrechet as pf
-from pyfrechet import r
-from pyfrechet.numerics.quadrature import cell_widths
-
-from ..harness import Case
+from ..harness import QUADPROG, WITH_STATISTIC, Case
 from .data import (
+    ANOVA_FIELDS,
     AT1,
     AT2,
     DELAY_QUANTILES,
-    DELAYS,
     DIRECT,
+    DRAWS,
+    EDGES,
     EXACT,
+    HISTOGRAMS,
     KERNELS,
     LEVELS,
     QUANTILES,
     REAL,
     RIDERS,
+    SCAN_FIELDS,
     SOLVER,
     SYNTHETIC,
     WEATHER,
@@ -29,35 +29,24 @@ from .data import (
 )  # fmt: skip
 
 NO_FLOOR = {"qSup": LEVELS, "denLowerThreshold": False}
-DRAWS = SYNTHETIC["draws"]
 # Whether R pads a density's default grid with a zero turns on rounding. It cannot with draws and
 # bins that are exact in binary, nor under infSupport. The bandwidths keep the densities positive
 # at their ends, since R's extreme quantiles are the ends of the grid even where it has no mass.
 BINARY, BINS = [np.round(512 * y) / 512 for y in DRAWS], {"delta": 1 / 128}
 OPEN = {"infSupport": True}
-EDGES = np.linspace(-4, 5, 19)
-HISTOGRAMS = [{"counts": np.histogram(y, EDGES)[0], "breaks": EDGES} for y in DRAWS]
 GRID = np.linspace(0, 1, 31)
 DENSITIES = 1 + X1 * (GRID - 0.5) + X2[:, 1:] / 2 * np.cos(2 * np.pi * GRID)
-TEMPERATURE = REAL["rider_temperature"][:, None]
 
 
 def cases():
-    for part in regressions, constrained, smoothing, summaries, embeddings, sandwiches:
+    for part in regressions, constrained, smoothing, summaries:
         yield from part()
 
 
-def regression(function, label, x, at, optns=None, **data):
-    """R smooths draws and histograms, so we fit the quantiles that it returns."""
-    arguments = {"xin": x, "xout": at, "optns": NO_FLOOR | (optns or {})}
+def regression(function, label, x, at, optns=None, *, qin):
+    arguments = {"xin": x, "qin": qin, "xout": at, "optns": NO_FLOOR | (optns or {})}
     tolerances = {"qout": SOLVER} | ({"Rsq": SOLVER} if "Rsquared" in arguments["optns"] else {})
-    if "qin" in data:
-        return Case(function, label, arguments | data, tolerances)
-
-    def ours(theirs):
-        return getattr(r, function)(qin=theirs["qin"], **arguments)
-
-    return Case(function, label, arguments | data, tolerances, ours=ours, also=("qin",))
+    return Case(function, label, arguments, tolerances)
 
 
 def regressions():
@@ -68,16 +57,11 @@ def regressions():
     yield fit("bounds that do not bind", X1, AT1, {"lower": -4, "upper": 5}, qin=QUANTILES)
     curves = [{"x": LEVELS ** (1 + k % 3), "y": q} for k, q in enumerate(QUANTILES)]
     yield fit("quantiles on their own grids", X1, AT1, qin=curves)
-    yield fit("draws", X2, AT2, squared, yin=DRAWS)
-    yield fit("histograms", X1, AT1, squared, hin=HISTOGRAMS)
     yield fit("flight delays, quantiles", WEATHER, WEATHER[:3], squared, qin=DELAY_QUANTILES)
-    yield fit("flight delays, draws", WEATHER[:, :2], WEATHER[:3, :2], squared, yin=DELAYS)
-    yield fit("bike riders, histograms", TEMPERATURE, TEMPERATURE[:3], squared, hin=RIDERS)
     fit = partial(regression, "LocDenReg")
     for kernel in KERNELS:
         yield fit(kernel, X1, AT1, {"bwReg": 0.25, "kernelReg": kernel}, qin=QUANTILES)
     yield fit("two predictors", X2, AT2, {"bwReg": np.array([0.3, 0.4])}, qin=QUANTILES)
-    yield fit("bike riders", TEMPERATURE, np.array([[10.0], [20.0]]), {"bwReg": 5}, hin=RIDERS)
 
 
 def constrained():
@@ -91,23 +75,8 @@ def constrained():
         ("lower bound, two predictors", X2, AT2, QUANTILES, uneven, {"lower": 0}),
         ("flight delays, extrapolated", WEATHER, storm, DELAY_QUANTILES, LEVELS, {"upper": 0.5}),
     ]:
-
-        def ours(_, x=x, at=at, q=q, optns=bounds | {"qSup": levels}):
-            fits = r.GloDenReg(x, qin=q, xout=at, optns=optns)["qout"]
-            assert (np.diff(fits) == 0).any(), "No constraint binds."
-            return fits
-
-        arguments = {
-            "task": "monotone",
-            "x": x,
-            "at": at,
-            "y": q,
-            "cells": cell_widths(levels, 0, 1),
-        }
-        label = f"quadprog, {label}"
-        yield Case(
-            "exact", label, arguments | bounds, {"value": DIRECT}, {}, ours, (), ("quadprog",)
-        )
+        arguments = {"xin": x, "qin": q, "xout": at, "optns": bounds | {"qSup": levels}}
+        yield Case("GloDenReg", label, arguments, {"qout": DIRECT}, QUADPROG)
 
 
 def smoothing():
@@ -130,6 +99,10 @@ def smoothing():
     ]:
         arguments = data | {"xin": X1, "xout": AT1, "optns": NO_FLOOR | optns}
         yield Case("GloDenReg", f"smoothed {label}", arguments, {"qin": EXACT, "qout": SOLVER})
+    # The default floor grows with the unit, and binds in this one.
+    optns = {"qSup": LEVELS, "delta": 1, "bwDen": 64, "denLowerThreshold": True}
+    arguments = {"yin": [128 * y for y in BINARY], "optns": optns}
+    yield Case("DenFMean", "denLowerThreshold = TRUE", arguments, {"qout": EXACT})
     for label, q in ("synthetic", QUANTILES), ("flight delays", DELAY_QUANTILES):
         optns = NO_FLOOR | OPEN | {"ndSup": 31}
         fields = dict.fromkeys(("qout", "dout", "dSup"), EXACT)
@@ -140,9 +113,11 @@ def smoothing():
 
 def summaries():
     shared = {"qin": list(QUANTILES), "supin": LEVELS}
+    own_grids = {"qin": list(QUANTILES), "supin": [LEVELS ** (1 + k % 5) for k in range(24)]}
     delays = {"qin": list(DELAY_QUANTILES), "supin": LEVELS}
     inputs = {
         "quantiles": shared,
+        "quantiles on their own grids": own_grids,
         "densities": {"din": list(DENSITIES), "supin": GRID},
         "smoothed draws": {"yin": BINARY, "optns": BINS | {"bwDen": 0.5}},
         "smoothed histograms": {"hin": HISTOGRAMS, "optns": OPEN | {"bwDen": 0.5, "nqSup": 41}},
@@ -151,28 +126,8 @@ def summaries():
     for label, data in inputs.items():
         groups = REAL["day_season"] if data is delays else np.arange(24) % 3
         yield Case("DenFVar", label, data, {"DenFVar": EXACT})
-        yield Case("DenANOVA", label, data | {"group": groups}, {"pvalAsy": EXACT})
-        yield Case("DenCPD", label, data, {"tau": 0})
-    for label, q in ("synthetic", QUANTILES), ("flight delays", DELAY_QUANTILES):
-        common = {"data": list(q), "indices": np.arange(1, 25), "qSup": LEVELS}
-        sizes = np.array([7, 9, 8])
-
-        def anova(_, q=q, sizes=sizes):
-            groups = np.repeat([0, 1, 2], sizes)
-            return r.DenANOVA(qin=q, supin=LEVELS, group=groups)["statistic"]
-
-        def scan(_, q=q):
-            found = r.DenCPD(qin=q, supin=LEVELS, optns={"cutOff": 0.125})
-            return [found["statistic"], found["tau"] - 2]
-
-        for name, more, ours in (
-            ("ANOVA", {"sizes": sizes}, anova),
-            ("CPD", {"cutOff": 0.125}, scan),
-        ):
-            arguments = {"name": f"Den{name}Statistic"} | common | more
-            yield Case(
-                "internal", f"Den{name}, {label}", arguments, {"statistic": EXACT}, ours=ours
-            )
+        yield Case("DenANOVA", label, data | {"group": groups}, ANOVA_FIELDS, WITH_STATISTIC)
+        yield Case("DenCPD", label, data, SCAN_FIELDS, WITH_STATISTIC)
     for label, kind, grid, pair in [
         ("densities", "density", GRID, DENSITIES[:2]),
         ("quantiles", "quantile", LEVELS, QUANTILES[:2]),
@@ -182,46 +137,3 @@ def summaries():
         yield Case("dist4den", label, curves | {"fctn_type": kind}, {"value": EXACT})
     curves = {"d1": {"x": LEVELS, "y": QUANTILES[0]}, "d2": {"x": GRID, "y": GRID**2}}
     yield Case("dist4den", "two grids", curves | {"fctn_type": "quantile"}, {"value": EXACT})
-
-
-def embeddings():
-    births = pf.Distributions.from_histograms(REAL["births"], np.linspace(-1, 1, 39), levels=LEVELS)
-    cells = cell_widths(LEVELS, 0, 1)
-    for label, q, k in ("synthetic", QUANTILES, 2), ("baby names", births.to_numpy(), 3):
-
-        def fit(q=q, k=k):
-            return pf.FrechetManifold(pf.Distributions.from_quantiles(q, LEVELS)).fit(k)
-
-        def embed(_, fit=fit):
-            manifold = fit()
-            axes = np.asarray(manifold.embedding)
-            signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
-            values = np.asarray(manifold.eigenvalues)[: len(signs)]
-            return {"embedding": axes * signs, "eigenvalues": values}
-
-        def invert(_, fit=fit):
-            return {"qout": fit().inverse_transform(np.asarray(fit().embedding)[:4]).to_numpy()}
-
-        arguments, fields = {"q": q, "cells": cells, "k": k}, ("embedding", "eigenvalues")
-        yield Case("cmdscale", label, arguments, dict.fromkeys(fields, EXACT), {}, embed, (), ())
-        arguments = arguments | {"qSup": LEVELS, "units": 4}
-        yield Case("cmdscale_GloDenReg", label, arguments, {"qout": SOLVER}, ours=invert)
-
-
-def sandwiches():
-    groups, levels = np.repeat(np.arange(7), [2, 3, 3, 4, 5, 3, 4]), LEVELS[2::4]
-    kinds = dict.fromkeys(("HC0", "HC1", "HC2", "HC3"))
-    kinds |= {"CR1": {"groups": groups}, "cluster": {"groups": groups}, "HAC": {"maxlags": 3}}
-    for label, x, q in ("synthetic", X2, QUANTILES), ("flight delays", WEATHER, DELAY_QUANTILES):
-        for kind, keywords in kinds.items():
-
-            def ours(_, x=x, q=q[:, 2::4], kind=kind, keywords=keywords):
-                model = pf.GlobalFrechet(pf.Distributions.from_quantiles(q, levels), x)
-                fit = model.fit(cov_type=kind, cov_kwds=keywords)
-                return {"params": fit.params, "bse": fit.bse}
-
-            arguments = {"x": x, "q": q[:, 2::4], "type": kind, "groups": groups, "lags": 3}
-            fields = {"params": DIRECT, "bse": DIRECT}
-            yield Case(
-                "sandwich", f"{kind}, {label}", arguments, fields, {}, ours, (), ("sandwich",)
-            )

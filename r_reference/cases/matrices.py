@@ -6,8 +6,8 @@ from pyfrechet import r
 from pyfrechet.numerics.symmetric import unit_diagonal
 from pyfrechet.spaces.network import laplacians
 
-from ..harness import Case
-from .data import AT1, AT2, EXACT, KERNELS, REAL, SYNTHETIC, X1, X2
+from ..harness import WITH_STATISTIC, Case
+from .data import ANOVA_FIELDS, AT1, AT2, EXACT, KERNELS, REAL, SCAN_FIELDS, SYNTHETIC, X1, X2
 
 METRICS = {
     "Frobenius": {"metric": "frobenius"},
@@ -31,11 +31,11 @@ def cases():
     yield from networks()
 
 
-def global_fit(label, x, at, matrices, optns, tolerance=EXACT):
+def global_fit(label, x, at, optns, tolerance=EXACT, **data):
     """R shrinks slopes by (n - 1) / n, so it is asked for points that much further out."""
     further = x.mean(axis=0) + (at - x.mean(axis=0)) * len(x) / (len(x) - 1)
-    arguments = {"x": x, "M": list(matrices), "xout": at, "optns": optns}
-    return Case("GloCovReg", label, arguments, {"Mout": tolerance}, {"xout": further})
+    arguments = {"x": x, "xout": at, "optns": optns} | data
+    return Case("GloCovReg", label, arguments, {"Mout": tolerance}, for_r={"xout": further})
 
 
 def local_fit(label, x, at, optns, **data):
@@ -48,22 +48,26 @@ def covariances():
             (name, X2, AT2, COVARIANCES, np.array([0.3, 0.4])),
             (f"{name}, weather", WEEKS, SOME_WEEKS, WEATHER, 4),
         ]:
-            yield global_fit(label, x, at, matrices, metric)
+            yield global_fit(label, x, at, metric, M=list(matrices))
             yield local_fit(label, x, at, metric | {"bwCov": bandwidth}, M=list(matrices))
             yield Case("CovFMean", label, {"M": list(matrices), "optns": metric}, {"Mout": EXACT})
             pair = {"A": matrices[0], "B": matrices[1], "optns": metric}
             yield Case("dist4cov", label, pair, {"dist": EXACT})
-    yield global_fit("corrOut", X1, AT1, COVARIANCES, {"corrOut": True})
-    yield global_fit("indefinite average", X1, np.array([[-3.0]]), COVARIANCES, {}, NEAR_PD)
+    yield global_fit("corrOut", X1, AT1, {"corrOut": True}, M=list(COVARIANCES))
+    yield global_fit("indefinite average", X1, np.array([[-3.0]]), {}, NEAR_PD, M=list(COVARIANCES))
     array = np.moveaxis(COVARIANCES, 0, 2)
     for kernel in KERNELS:
         yield local_fit(kernel, X1, AT1, {"kernel": kernel, "bwCov": 0.3}, M=array)
     yield local_fit("raw vectors", X1, AT1, {"bwMean": 0.4, "bwCov": 0.4}, y=SYNTHETIC["vectors"])
+    # R's mean step shrinks its slopes too, which cannot matter if y has none.
+    vectors, design = SYNTHETIC["vectors"], np.column_stack([np.ones(24), X1])
+    level = vectors - design @ np.linalg.lstsq(design, vectors)[0]
+    yield global_fit("raw vectors", X1, AT1, {}, y=level)
     # R pulls weights towards 1 / n, so it is given weights that much further from it.
     weights = np.array([0.25, 0.25, 0.5])
     arguments = {"M": array[:, :, :3], "optns": {"weights": weights}}
     further = {"optns": {"weights": (3 * weights - 1 / 3) / 2}}
-    yield Case("CovFMean", "weights", arguments, {"Mout": EXACT}, further)
+    yield Case("CovFMean", "weights", arguments, {"Mout": EXACT}, for_r=further)
 
 
 def correlations():
@@ -90,26 +94,13 @@ def networks():
         ("Laplacians", laplacians(SYNTHETIC["adjacency"]), np.arange(24) // 8),
         ("routes", REAL["routes"], np.arange(26) // 13),
     ]:
-        data, n = {"Ly": list(matrices)}, len(matrices)
+        data = {"Ly": list(matrices)}
 
-        def flat_mean(_, data=data):
+        def flat_mean(data=data):
+            """R returns the mean as a vector."""
             found = r.NetFVar(**data)
             return {"NetFVar": found["NetFVar"], "NetFMean": found["NetFMean"].ravel("F")}
 
-        def anova(_, data=data, groups=groups):
-            return r.NetANOVA(**data, group=groups)["statistic"]
-
-        def scan(_, data=data):
-            found = r.NetCPD(**data)
-            return [found["statistic"], found["tau"] - 2]
-
         yield Case("NetFVar", label, data, {"NetFVar": EXACT, "NetFMean": EXACT}, ours=flat_mean)
-        yield Case("NetANOVA", label, data | {"group": groups}, {"pvalAsy": EXACT})
-        yield Case("NetCPD", label, data, {"tau": 0})
-        for name, more, ours in [
-            ("NetANOVA", {"sizes": np.bincount(groups)}, anova),
-            ("NetCPD", {"cutOff": 0.1}, scan),
-        ]:
-            arguments = {"name": f"{name}Statistic", "data": list(matrices)}
-            arguments |= {"indices": np.arange(1, n + 1)} | more
-            yield Case("internal", f"{name}, {label}", arguments, {"statistic": EXACT}, ours=ours)
+        yield Case("NetANOVA", label, data | {"group": groups}, ANOVA_FIELDS, WITH_STATISTIC)
+        yield Case("NetCPD", label, data, SCAN_FIELDS, WITH_STATISTIC)

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from pyfrechet import r
 from pyfrechet.r._compat.slopes import bounded_steps
 
-from ..harness import Case
+from ..harness import GEODESIC, QUADPROG_STEPS, Case
 from .data import (
     AT1,
     AT2,
@@ -49,16 +48,9 @@ def spheres():
         ("a storm", hours, hours[::8], track, {"bw": 30, "kernel": "gauss"}),
         *((kernel, X1, AT1, y, {"bw": 0.3, "kernel": kernel}) for kernel in KERNELS),
     ]:
-
-        def ours(_, data=(x, points, at), optns=optns):
-            return (r.LocSpheReg(*data, optns) if optns else r.GloSpheReg(*data))["yout"]
-
-        local = {"bandwidth": optns["bw"], "kernel": optns["kernel"]} if optns else {}
-        arguments = {"task": "spherical", "x": x, "at": at, "y": points} | local
-        label = f"optim, {'Loc' if optns else 'Glo'}SpheReg, {label}"
-        yield Case(
-            "exact", label, arguments, {"value": OPTIM}, {}, ours, (), ("frechet",) * bool(optns)
-        )
+        arguments = {"xin": x, "yin": points, "xout": at} | ({"optns": optns} if optns else {})
+        function = "LocSpheReg" if optns else "GloSpheReg"
+        yield Case(function, label, arguments, {"yout": OPTIM}, GEODESIC)
     four = np.array([[1, -2, 2, 4], [-3, 1, 5, 1]]) / np.array([[5], [6]])
     for label, (a, b) in ("four dimensions", four), ("a storm", track[[0, -1]]):
         for function, arguments in {
@@ -98,12 +90,10 @@ def point_processes():
     y = SYNTHETIC["vectors"][:, 0] / 8 + np.linspace(0, 1, 24) ** 3
     arguments = {"y": y, "least": 0.01, "most": 0.08}
 
-    def ours(_):
+    def ours():
         return bounded_steps(y[None], 0.01, 0.08)
 
-    yield Case(
-        "quadprog_steps", "both bind", arguments, {"value": DIRECT}, {}, ours, (), ("quadprog",)
-    )
+    yield Case("bounded_steps", "both bind", arguments, {"value": DIRECT}, QUADPROG_STEPS, ours)
 
 
 def integrals():
@@ -138,11 +128,11 @@ def components():
         for smooth in True, False:
             arguments = {"tgrid": times, "I": squared, "K": 2, "smooth": smooth}
 
-            def ours(_, arguments=arguments, step=times[1]):
+            def widest(_, step=times[1]):
                 # R's cross-validation always ends on its widest candidate, range * sqrt(2) / 4.
-                return r.ObjCov(**arguments, bandwidth=np.sqrt(step * 2 * np.sqrt(2) / 4))
+                return {"bandwidth": np.sqrt(step * 2 * np.sqrt(2) / 4)}
 
-            yield Case("ObjCov", f"{label}, smooth {smooth}", arguments, fields, ours=ours)
+            yield Case("ObjCov", f"{label}, smooth {smooth}", arguments, fields, for_us=widest)
     fields = dict.fromkeys(("VarTraj", "nu", "K", "lambda", "phi", "xiEst"), EXACT)
     quantiles = paths[:, :, None] + (1 + paths[::-1, :, None] ** 2) * LEVELS[::5]
     for label, q, optns in [
@@ -152,3 +142,7 @@ def components():
     ]:
         arguments = {"tgrid": np.arange(1.0, q.shape[1] + 1), "qin": q}
         yield Case("VarObj", label, arguments | {"optns": optns | {"qSup": LEVELS[::5]}}, fields)
+    grid = np.linspace(0, 1, 31)
+    densities = 1 + np.tanh(paths)[:, :, None] * (grid - 0.5)
+    arguments = {"tgrid": np.arange(1.0, 13), "din": densities, "optns": {"dSup": grid}}
+    yield Case("VarObj", "densities", arguments, fields)

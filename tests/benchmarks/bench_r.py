@@ -15,9 +15,8 @@ import pyfrechet as pf
 from pyfrechet import r
 from pyfrechet.numerics.symmetric import unit_diagonal
 from pyfrechet.r import bridge
-from pyfrechet.r.crosschecks import largest_difference
 from pyfrechet.spaces.network import laplacians
-from r_reference.harness import extract
+from r_reference.harness import extract, largest_difference
 
 from .case import Case
 

@@ -7,7 +7,8 @@ from numpy.testing import assert_allclose
 from scipy import interpolate, optimize
 
 from pyfrechet.numerics.kernels import KERNELS
-from pyfrechet.r._compat.binned_density import Smoother, spline_quantiles
+from pyfrechet.r._compat.binned_density import Smoother
+from pyfrechet.r._compat.density_quantiles import spline_quantiles
 from pyfrechet.r._compat.polar import polar_frame
 from pyfrechet.r._compat.slopes import bounded_steps
 

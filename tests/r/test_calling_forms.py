@@ -32,7 +32,7 @@ FORMS = {
     "hin": [
         {"hin": PAIRS},
         {"hin": [{"counts": c, "breaks": e} for c, e in PAIRS]},
-        {"hin": [{"counts": c, "mids": (e[1:] + e[:-1]) / 2} for c, e in PAIRS], "qin": QUANTILES},
+        {"hin": [{"counts": c, "mids": (e[1:] + e[:-1]) / 2} for c, e in PAIRS]},
     ],
     "qin": [{"qin": x} for x in (*tables(QUANTILES), [{"x": LEVELS, "y": q} for q in QUANTILES])],
     "supin": [

@@ -172,7 +172,6 @@ def test_edge_cases_that_have_an_answer():
     [
         (lambda: r.dist4cov([[0, 0], [1, 0]], 0 * EYE), "symmetric"),
         (lambda: r.dist4cov(np.diag([1, 0]), EYE, LOG), "singular"),
-        (lambda: r.dist4cov(EYE, EYE, {"alpha": 2}), 'needs metric="power"'),
         (lambda: r.GloCorReg([1, 2], [EYE, 2 * EYE]), "ones on its diagonal"),
         (lambda: r.CovFMean([EYE, np.eye(3)]), "one size"),
         (lambda: r.CovFMean(np.ones((5, 2, 2))), "q by q by n"),

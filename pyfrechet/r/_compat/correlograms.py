@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from math import ceil
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +15,10 @@ if TYPE_CHECKING:
 
 METHODS = ("circle", "square", "ellipse", "number", "pie", "shade", "color")
 ORDERS = ("original", "AOE", "FPC", "hclust", "alphabet")
+# What a panel has room for: tick labels, and variables whose glyphs are outlined.
+_MAX_TICKS, _MAX_OUTLINED = 12, 30
+# frechet outlines this many clusters.
+_CLUSTERS = 4
 
 
 def correlogram(
@@ -49,14 +54,17 @@ def correlogram(
                 ax.text(x, y, f"{value:.2g}", color=(*0.6 * fill[:3], 1), **centred)
         else:
             outlines = cells[:, None] + _outlines(values / limit, method)
-            edge = {"edgecolors": "0.6", "linewidths": 0.4 * (size <= 30)}
+            edge: dict[str, Any] = {
+                "edgecolors": "0.6",
+                "linewidths": 0.4 if size <= _MAX_OUTLINED else 0,
+            }
             ax.add_collection(collections.PolyCollection(list(outlines), facecolors=fills, **edge))
         if method == "shade":
             strokes = cells[values < 0, None] + np.array([[-0.5, -0.5], [0.5, 0.5]])
             ax.add_collection(collections.LineCollection(list(strokes), colors="white"))
         for start, width in zip(np.cumsum(clusters) - clusters, clusters):
             ax.add_patch(patches.Rectangle((start - 0.5,) * 2, width, width, fill=False, lw=1.5))
-        marks = np.arange(size)[:: -(-size // 12)]
+        marks = np.arange(size)[:: ceil(size / _MAX_TICKS)]
         ax.set(xlim=(-0.5, size - 0.5), ylim=(size - 0.5, -0.5), aspect="equal")
         ax.set_xticks(marks, order[marks] + 1, fontsize="small")
         ax.set_yticks(marks, order[marks] + 1, fontsize="small")
@@ -76,7 +84,7 @@ def _order(correlation: Array, ordering: str) -> tuple[Array, Any]:
         from scipy.cluster import hierarchy
 
         tree = hierarchy.linkage((1 - correlation[np.triu_indices(size, 1)]).clip(0), "complete")
-        order, labels = hierarchy.leaves_list(tree), hierarchy.fcluster(tree, 4, "maxclust")
+        order, labels = hierarchy.leaves_list(tree), hierarchy.fcluster(tree, _CLUSTERS, "maxclust")
         return order, np.diff(np.flatnonzero(np.diff(labels[order], prepend=0, append=0)))
     second, first = np.linalg.eigh(correlation)[1].T[-2:]
     first = first if first.sum() >= 0 else -first

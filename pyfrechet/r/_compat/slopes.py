@@ -21,7 +21,7 @@ def bounded_steps(rows: Array, least: float, most: float) -> Array:
 @compiled()
 def _dynamic_programme(y: Array, least: float, most: float) -> Array:
     """Carry forward the piecewise linear derivative of the least cost of ending at x."""
-    # A derivative of this size stands for a wall.
+    # Steeper than the cost can ever be, so it stands for a wall.
     wall = 4 * (len(y) + np.abs(y).sum()) * (1 + len(y) * most)
     x, slope, best = np.zeros(2), np.array([-wall, wall]), np.zeros(len(y) + 1)
     for k in range(len(y)):
