@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Seed = int | np.random.Generator | np.random.SeedSequence | None
 
+# A floor for what is divided by or logged: near the least positive number.
+TINY = 1e-300
 # Temporaries of this many numbers stay in the processor's cache.
 BLOCK_SIZE = 1 << 18
 

@@ -5,6 +5,7 @@ import numpy as np
 from .arrays import Array
 from .compiled import compiled
 
+# Rows at a time: enough for a quick matrix product, and few enough to mirror in the cache.
 _TILE = 256
 # A squared distance this small beside the squared norms has lost digits to cancellation.
 _CANCELLATION = 1e-4

@@ -16,6 +16,7 @@ _MAX_RESTARTS = 300
 def leading_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
     """The ``count`` largest eigenvalues, in falling order, and their vectors as columns."""
     order = len(matrix)
+    # Each of the first two methods is the quickest while few enough eigenpairs are wanted.
     if order >= _LANCZOS_ORDER and count <= order // 20 and (found := _lanczos(matrix, count)):
         values, vectors = found
     elif count <= order // 4:

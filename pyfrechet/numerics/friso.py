@@ -15,8 +15,16 @@ from .nonnegative import nonnegative_least_squares
 from .warn import warn
 
 _MAX_STEPS = 100
+# A gain, or an eigenvalue of a correlation matrix, this small beside its scale is rounding.
 _TOLERANCE = 1e-12
+# The share of the errors by which a fit is nudged: it crosses few kinks, and keeps ten digits.
 _PROBE = 1e-5
+# A step is kept if it gains this share of what the gradient promised (Armijo's rule).
+_SUFFICIENT_GAIN = 0.1
+# Curvatures are kept to this share of the largest, so that Newton's step has half its digits.
+_LEAST_CURVATURE = 1e-8
+# The fixed sum is one more equation, so much heavier that it holds to ten digits.
+_SUM_WEIGHT = 1e5
 
 
 class _Fit(NamedTuple):
@@ -43,7 +51,7 @@ class Friso:
         self._responses, self._project = responses, project
         self._units, self._coords = unit_weights / unit_weights.sum(), coord_weights
         columns, self._terms = _whiten_terms(matrix, terms, self._units)
-        member = 1.0 * (self._terms[:, None] == np.arange(terms.max() + 1))
+        member = np.eye(terms.max() + 1)[self._terms]
         # A term's columns share its allowance, so that a factor has no head start.
         self._spread = member / np.maximum(member.sum(axis=0), 1)
         self._design = np.column_stack([np.ones(len(columns)), columns])
@@ -55,7 +63,7 @@ class Friso:
     def path(self, taus: Array) -> tuple[Array, Array]:
         """The allowances (one row a tau) and the mean squared distances, for rising taus."""
         strength = (self._signal**2 @ self._coords) @ self._spread
-        shares = 1.0 * (np.arange(len(strength)) == strength.argmax())
+        shares = np.eye(len(strength))[strength.argmax()]
         solutions: list[tuple[Array, float]] = []
         for k, tau in enumerate(taus):
             if k > 1:  # continue the last two solutions
@@ -95,7 +103,7 @@ class Friso:
             step = _simplex_newton(fit.allowances, gradient, hessian, tau) - fit.allowances
             while (promised := -gradient @ step) > _TOLERANCE * fit.loss:
                 trial = self._fit(fit.allowances + step)
-                if trial.loss <= fit.loss - 0.1 * promised:
+                if trial.loss <= fit.loss - _SUFFICIENT_GAIN * promised:
                     break
                 step /= 4
                 del trial
@@ -121,7 +129,8 @@ def _whiten_terms(matrix: Array, terms: Array, weights: Array) -> tuple[Array, A
     for term in range(terms.max() + 1):
         block = scaled[:, terms == term]
         values, vectors = np.linalg.eigh((block.T * weights) @ block)
-        blocks.append(block @ (vectors[:, values > 1e-12] / np.sqrt(values[values > 1e-12])))
+        kept = values > _TOLERANCE
+        blocks.append(block @ (vectors[:, kept] / np.sqrt(values[kept])))
     return np.hstack(blocks), np.repeat(np.arange(len(blocks)), [b.shape[1] for b in blocks])
 
 
@@ -130,14 +139,14 @@ def _simplex_newton(x: Array, gradient: Array, hessian: Array, total: float) -> 
     scale = np.sqrt(np.abs(np.diag(hessian)))
     if not scale.any():
         return x
-    scale = np.maximum(scale, 1e-8 * scale.max())
+    scale = np.maximum(scale, _LEAST_CURVATURE * scale.max())
     values, vectors = np.linalg.eigh(hessian / scale / scale[:, None])
-    roots = np.sqrt(np.maximum(np.abs(values), 1e-8))
+    roots = np.sqrt(np.maximum(np.abs(values), _LEAST_CURVATURE))
     factor = roots[:, None] * vectors.T
     # Within the simplex the gradient matters only up to a constant.
     slope = (gradient - gradient @ x / total) / scale
     target = factor @ (x * scale) - vectors.T @ slope / roots
-    firm = 1e5 * scale[x > 0].min()
+    firm = _SUM_WEIGHT * scale[x > 0].min()
     system, wanted = np.vstack([factor, firm / scale]), np.append(target, firm * total)
     solution = nonnegative_least_squares(system, wanted)[0] / scale
     return solution * (total / solution.sum())

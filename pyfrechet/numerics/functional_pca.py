@@ -2,8 +2,11 @@
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import TINY, Array
 from .quadrature import trapezoid_weights
+
+# An eigenvalue this small beside the largest is rounding error.
+_ROUNDING = 1e-12
 
 
 def eigenfunctions(
@@ -16,7 +19,7 @@ def eigenfunctions(
     """
     root = np.sqrt(weights)
     values, vectors = np.linalg.eigh(covariance * root * root[:, None])
-    kept = np.flatnonzero(values > 1e-12 * max(values[-1], 0))[::-1]
+    kept = np.flatnonzero(values > _ROUNDING * max(values[-1], 0))[::-1]
     functions = vectors[:, kept] / root[:, None]
     functions /= np.sqrt(trapezoid_weights(times) @ functions**2)
     return values[kept], functions * np.where(reference @ functions < 0, -1, 1)
@@ -24,6 +27,7 @@ def eigenfunctions(
 
 def noise_variance(curves: Array) -> float:
     """The variance of white noise on smooth curves, from their second differences."""
+    # A second difference weighs three errors by 1, -2 and 1, whose squares sum to 6.
     return float(np.mean(np.diff(curves, 2, axis=1) ** 2) / 6)
 
 
@@ -43,10 +47,13 @@ def smooth_surface(
         return _local_plane(surface, times, bandwidth), bandwidth
     gaps = np.diff(times, prepend=-np.inf, append=np.inf)
     span, reach = np.ptp(times), np.minimum(gaps[1:], gaps[:-1]).max()
+    # From a kernel that barely reaches a neighbour to one that covers the whole span.
     candidates = np.geomspace(0.2 * reach, span * np.sqrt(2) / 4, 10)
+    # One less the mean leverage: 3 parameters, times the kernel's peak, times a cell's area.
     residual_share = 1 - 3 * (span / candidates / len(times)) ** 2 / (2 * np.pi)
     errors = [np.sum((surface - _local_plane(surface, times, h)) ** 2) for h in candidates]
-    scores = np.where(residual_share > 0, errors / np.maximum(residual_share, 1e-9) ** 2, np.inf)
+    scores = np.full(len(candidates), np.inf)
+    np.divide(errors, residual_share**2, out=scores, where=residual_share > 0)
     bandwidth = float(np.sqrt(reach * candidates[scores.argmin()]))
     return _local_plane(surface, times, bandwidth), bandwidth
 
@@ -59,5 +66,5 @@ def _local_plane(surface: Array, times: Array, bandwidth: float) -> Array:
     centre = (level * offsets).sum(axis=1, keepdims=True)
     offsets -= centre
     spread = (level * offsets**2).sum(axis=1, keepdims=True)
-    slope = -centre * level * offsets / np.maximum(spread, 1e-300)
+    slope = -centre * level * offsets / np.maximum(spread, TINY)
     return (level + slope) @ surface @ level.T + level @ surface @ slope.T

@@ -20,7 +20,7 @@ class Kernel(NamedTuple):
         squares = np.square(u)
         # The slack keeps a point on the edge of a window inside it, whatever the unit.
         inside = squares <= self.reach**2 * (1 + 1e-9)
-        return self.shape(np.minimum(squares, self.reach**2)) * inside
+        return np.where(inside, self.shape(np.minimum(squares, self.reach**2)), 0.0)
 
 
 def _gaussian(squares: Array) -> Array:

@@ -4,13 +4,27 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import TINY, Array
 from .errors import ConvergenceWarning
 from .newton import Minima, minimize
 from .symmetric import compose, decompose, diagonals, is_definite, unit_diagonal
 from .warn import warn
 
 _MAX_STEPS = 500
+# L-BFGS takes cheaper steps, and more of them.
+_FACTOR_STEPS_PER_STEP = 4
+# A divided difference over a smaller share of its argument has lost half its digits.
+_LEAST_RUN = 1e-7
+# Added to matrices of unit scale that may be singular: Newton's, and that of the constraints.
+_NEWTON_RIDGE, _GRAM_RIDGE = 1e-10, 1e-14
+# Entries and eigenvalues of a correlation matrix are known to this.
+_ROUNDING = 1e-12
+# The search has ended when the squared move, or the share of the gradient taken, is this small.
+_LEAST_MOVE, _LEAST_RATE = 1e-18, 1e-9
+# Where the curvature seems nil, a step is kept to this multiple of the gradient.
+_GREATEST_RATE = 100
+# A zero column of a factor has no gradient, so a search starts with eigenvalues at least this.
+_LEAST_START = 1e-3
 
 
 @dataclass(frozen=True)
@@ -21,7 +35,7 @@ class Power:
 
     def forward(self, values: Array) -> Array:
         if not self.alpha:
-            return np.log(np.maximum(values, 1e-300))
+            return np.log(np.maximum(values, TINY))
         return values.clip(0) ** self.alpha / self.alpha
 
     def backward(self, values: Array) -> Array:
@@ -34,7 +48,7 @@ def _slopes(x: Array, y: Array, derivative: Array) -> Array:
     """Divided differences of y over x, which give the derivative of a matrix function."""
     run, rise = (v[:, :, None] - v[:, None, :] for v in (x, y))
     tangent = (derivative[:, :, None] + derivative[:, None, :]) / 2
-    apart = np.abs(run) > 1e-7 * np.abs(x)[:, :, None]
+    apart = np.abs(run) > _LEAST_RUN * np.abs(x)[:, :, None]
     return np.divide(rise, run, out=tangent, where=apart)
 
 
@@ -64,9 +78,9 @@ def _onto_slice(targets: Array, normals: Array | None, levels: Array, start: Arr
             turned = vectors.mT[:, None] @ normals[rows] @ vectors[:, None]
         gradient = np.einsum("njaa,na->nj", turned, kept) - levels[rows]
         flat = turned.reshape(len(rows), size, -1)
-        weights = _slopes(values, kept, 1.0 * (values > 0)).reshape(len(rows), 1, -1)
+        weights = _slopes(values, kept, np.heaviside(values, 0)).reshape(len(rows), 1, -1)
         value = (kept**2).sum(axis=1) / 2 - (multipliers * levels[rows]).sum(axis=1)
-        return value, gradient, (flat * weights) @ flat.mT + 1e-10 * np.eye(size)
+        return value, gradient, (flat * weights) @ flat.mT + _NEWTON_RIDGE * np.eye(size)
 
     multipliers, solved = minimize(
         dual, start, size * np.abs(targets).max(axis=(1, 2), initial=1.0)
@@ -90,18 +104,19 @@ def nearest_power_correlation(targets: Array, power: Power) -> Array:
     """
     size = targets.shape[-1]
 
-    def settle(matrices: Array) -> tuple[Array, Array, Array]:
+    def rescale(matrices: Array) -> tuple[Array, Array, Array]:
+        """The power of each matrix's correlations, and their eigenpairs."""
         values, vectors = decompose(matrices)
         values = power.backward(values if power.alpha else values - values[:, -1:])
-        back = compose(values, vectors) + 1e-300 * np.eye(size)
+        back = compose(values, vectors) + TINY * np.eye(size)
         values, vectors = decompose(unit_diagonal(back))
         return compose(power.forward(values), vectors), values, vectors
 
-    found, values, vectors = settle(targets)
+    found, values, vectors = rescale(targets)
     if power.alpha > 1:
-        rough = np.abs(found - targets).max(axis=(1, 2)) > 1e-12 * size**power.alpha
+        rough = np.abs(found - targets).max(axis=(1, 2)) > _ROUNDING * size**power.alpha
         for i in np.flatnonzero(rough):
-            factor = vectors[i] * np.sqrt(values[i].clip(1e-3))
+            factor = vectors[i] * np.sqrt(values[i].clip(_LEAST_START))
             found[i] = _fit_factor(targets[i], factor, power)
         return found
     rows, rate = np.arange(len(targets)), np.ones(len(targets))
@@ -109,33 +124,35 @@ def nearest_power_correlation(targets: Array, power: Power) -> Array:
     for _ in range(_MAX_STEPS):
         here = found[rows]
         gap = targets[rows] - here
-        raised, floored = power.forward(values), values.clip(1e-12)
+        raised, floored = power.forward(values), values.clip(_ROUNDING)
         slopes = _slopes(raised, values.clip(0), floored ** (1 - power.alpha))
         normals = _outer_rows(vectors) * slopes[:, None]  # in the basis of eigenvectors
         flat = normals.reshape(len(rows), size, -1)
         flat /= np.sqrt(np.einsum("njk,njk->nj", flat, flat))[..., None]
         turned = vectors.mT @ gap @ vectors
-        gram = flat @ flat.mT + 1e-14 * np.eye(size)
+        gram = flat @ flat.mT + _GRAM_RIDGE * np.eye(size)
         excess = np.linalg.solve(gram, flat @ turned.reshape(len(rows), -1, 1))
         along = turned - (excess.mT @ flat).reshape(turned.shape)
 
         descent = vectors @ along @ vectors.mT
         curvature = _inner(last_move, last_descent - descent)
         np.divide(_inner(last_move, last_move), curvature, out=rate, where=curvature > 0)
-        trial = raised[:, None] * np.eye(size) + rate.clip(max=100)[:, None, None] * along
+        step = rate.clip(max=_GREATEST_RATE)[:, None, None] * along
+        trial = raised[:, None] * np.eye(size) + step
         if power.alpha and (outside := ~is_definite(trial)).any():
             levels = np.einsum("njaa,na->nj", normals[outside], raised[outside])
             # An unfinished projection is only a worse trial, and is judged like any other.
             start = np.zeros_like(levels)
             trial[outside] = _onto_slice(trial[outside], normals[outside], levels, start).points
-        new = settle(vectors @ trial @ vectors.mT)
+        new = rescale(vectors @ trial @ vectors.mT)
 
         move = new[0] - here
         length = _inner(move, move)
-        better = length < 2 * _inner(move, gap) + 1e-14 * np.sqrt(_inner(gap, gap) * size)
+        rounding = 1e-14 * np.sqrt(_inner(gap, gap) * size)
+        better = length < 2 * _inner(move, gap) + rounding  # |gap - move|² < |gap|²
         found[rows[better]], values[better], vectors[better] = (x[better] for x in new)
-        rate[~better] = rate[~better].clip(max=100) / 4
-        going = (length > 1e-18) & (rate > 1e-9)
+        rate[~better] = rate[~better].clip(max=_GREATEST_RATE) / 4
+        going = (length > _LEAST_MOVE) & (rate > _LEAST_RATE)
         if not going.any():
             return found
         last_move, last_descent = np.where(better[:, None, None], move, 0)[going], descent[going]
@@ -172,7 +189,7 @@ def _fit_factor(target: Array, factor: Array, power: Power) -> Array:
         gradient -= (gradient * unit).sum(axis=1, keepdims=True) * unit
         return (gap**2).sum(), (gradient / lengths).ravel()
 
-    stop = {"ftol": 0, "gtol": 1e-10, "maxiter": 4 * _MAX_STEPS, "maxcor": 30}
+    stop = {"ftol": 0, "gtol": 1e-10, "maxiter": _FACTOR_STEPS_PER_STEP * _MAX_STEPS, "maxcor": 30}
     best = optimize.minimize(loss, factor.ravel(), jac=True, method="L-BFGS-B", options=stop)
     if best.status == 1:  # the limit was reached; otherwise no step gains any more
         _warn_unsettled()

@@ -20,7 +20,9 @@ def sample_quantiles(
 
 def quantile_ranks(sizes: Array, levels: Array, method: str) -> Array:
     a = PLOTTING_POSITIONS[method]
-    ranks = np.ceil(sizes * levels * (1 - 1e-14)) if a is None else (sizes + 1 - 2 * a) * levels + a
+    if a is None:  # a product that is whole must not be rounded up to the next rank
+        return np.clip(np.ceil(sizes * levels * (1 - 1e-14)), 1, sizes)
+    ranks = (sizes + 1 - 2 * a) * levels + a
     return np.clip(ranks, 1, sizes)
 
 

@@ -11,10 +11,16 @@ from .arrays import Array, row_blocks
 from .kernels import Kernel
 from .local_linear import local_weights
 
+# Twenty nodes follow a Gaussian to rounding over a run of two bandwidths.
+_WIDEST = 2.0
 _NODES = chebyshev.chebpts1(20)
 _TO_NODES = np.linalg.inv(chebyshev.chebvander(_NODES, len(_NODES) - 1))
+# A shorter run of sources is quicker to use whole than to split.
 _LEAF = 64
-_WIDEST = 2.0  # bandwidths
+# Beyond this many sources, splitting the targets saves more than it costs.
+_MOST_SOURCES = 32 * _LEAF
+# Sources just beyond the kernel's reach are kept, so that the kernel itself decides its edge.
+_MARGIN = 1.001
 
 Panel = tuple[Array, Array, Array]
 
@@ -37,7 +43,7 @@ class PanelTree:
     def _fit(self, targets: Array, first: int, last: int, fits: Array, gains: Array) -> None:
         at = targets[first:last]
         panels = self._panels(0, len(self._sources[0]), at[0], at[-1])
-        if len(at) > 1 and sum(len(panel[0]) for panel in panels) > 32 * _LEAF:
+        if len(at) > 1 and sum(len(panel[0]) for panel in panels) > _MOST_SOURCES:
             # The windows' edges sweep over many sources, and fewer targets narrow the sweep.
             self._fit(targets, first, (first + last) // 2, fits, gains)
             self._fit(targets, (first + last) // 2, last, fits, gains)
@@ -52,7 +58,7 @@ class PanelTree:
         """What stands for the sources from ``start`` to ``stop``, for targets in [low, high]."""
         x, reach = self._sources[0], self._kernel.reach
         left, right = x[start], x[stop - 1]
-        if right < low - 1.001 * reach or left > high + 1.001 * reach:
+        if right < low - _MARGIN * reach or left > high + _MARGIN * reach:
             return []
         inside = left > high - reach and right < low + reach and right - left <= _WIDEST
         if inside and stop - start > 2 * len(_NODES):

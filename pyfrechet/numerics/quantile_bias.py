@@ -7,9 +7,12 @@ from .arrays import Array, row_blocks
 from .compiled import compiled
 from .order_statistics import at_ranks, quantile_ranks
 
-_POINTS = 5
+_POINTS = 5  # one for each coefficient of a quartic
 _SPACING = 2.5  # standard deviations of a rank; wider is less noisy and more biased
+# The bias falls as 1 / N, the noise as its root, so with this many draws it no longer matters.
 _MANY_DRAWS = 20_000
+# A chance this small beside the mode's is lost when they are summed.
+_NEGLIGIBLE = 1e-17
 
 
 def unbiased_quantiles(
@@ -25,17 +28,18 @@ def unbiased_quantiles(
     ranks = quantile_ranks(distinct[:, None], levels, "median_unbiased")
     out = at_ranks(values, offsets, counts, ranks, which)
     size, level = np.broadcast_arrays(distinct[:, None], levels)
-    usable = (size > _POINTS) & (size < _MANY_DRAWS) & (size * np.minimum(level, 1 - level) >= 1)
-    if not usable.any():
+    within_ranks = size * np.minimum(level, 1 - level) >= 1
+    corrected = (size > _POINTS) & (size < _MANY_DRAWS) & within_ranks
+    if not corrected.any():
         return out
     points, weights = np.ones((_POINTS, *size.shape)), np.zeros((_POINTS, *size.shape))
-    size, level, ranks = size[usable], level[usable], ranks[usable]
+    size, level, ranks = size[corrected], level[corrected], ranks[corrected]
     cumulants = special.polygamma(np.arange(4)[:, None], np.arange(1, size.max() + 1))
     stencils = [
         _stencil(size[rows], level[rows], ranks[rows], cumulants)
         for rows in row_blocks(len(size), _POINTS**2)
     ]
-    points[:, usable], weights[:, usable] = np.concatenate(stencils, axis=-1)
+    points[:, corrected], weights[:, corrected] = np.concatenate(stencils, axis=-1)
     for rows in row_blocks(*out.shape):
         raw, own = out[rows].copy(), which[rows]
         for point, weight in zip(points, weights):
@@ -111,11 +115,11 @@ def _hypergeometric(chances: Array, good: int, bad: int) -> tuple[int, int]:
     size = len(chances) - 1
     low = high = (size + 1) * (good + 1) // (good + bad + 2)
     chances[low] = 1.0
-    while high < size and chances[high] > 1e-17:
+    while high < size and chances[high] > _NEGLIGIBLE:
         odds = (good - high) / (bad - size + high + 1) * (size - high) / (high + 1)
         chances[high + 1] = chances[high] * odds
         high += 1
-    while low > 0 and chances[low] > 1e-17:
+    while low > 0 and chances[low] > _NEGLIGIBLE:
         odds = (bad - size + low) / (good - low + 1) * low / (size - low + 1)
         chances[low - 1] = chances[low] * odds
         low -= 1

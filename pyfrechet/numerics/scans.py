@@ -5,6 +5,9 @@ import numpy as np
 from .arrays import Array
 from .compiled import REORDER_SUMS, compiled
 
+# This many numbers, 64 kB, stay in the fastest caches.
+_CACHED_MEANS = 2**13
+
 
 @compiled(fastmath=REORDER_SUMS)
 def group_spreads(rows: Array, members: Array, codes: Array, sizes: Array) -> tuple[Array, Array]:
@@ -15,7 +18,7 @@ def group_spreads(rows: Array, members: Array, codes: Array, sizes: Array) -> tu
     (count, n), m = codes.shape, rows.shape[1]
     squared, between = np.empty((count, n)), np.zeros(count)
     # Several arrangements at once read each row from memory once.
-    step = max(1, min(count, 2**13 // (len(sizes) * m)))
+    step = max(1, min(count, _CACHED_MEANS // (len(sizes) * m)))
     for first in range(0, count, step):
         width = min(step, count - first)
         means = np.zeros((width, len(sizes), m))

@@ -15,6 +15,7 @@ _CELL = 1 / 8  # bandwidths; mass within one cell is smoothed as one point, to a
 def rule_of_thumb(knots: Knots, sizes: Array | float) -> Array:
     """Silverman's bandwidth for each unit; 0 for a point mass."""
     sd = knots.moments()[:, 1]
+    # A normal's quartiles are 1.34 standard deviations apart (Silverman, 1986, section 3.4.2).
     robust = np.diff(knots.quantile(np.array([0.25, 0.75])))[:, 0] / 1.34
     return 0.9 * np.where(robust > 0, np.minimum(sd, robust), sd) * np.power(sizes, -0.2)
 
@@ -92,4 +93,5 @@ def density_sensitivity(
     for centres, direction in images:
         z = (x - centres[:, None]) / bandwidth
         out += direction * z * np.exp(-(z**2) / 2)
-    return out * ((x >= support[0]) & (x <= support[1])) / (bandwidth**2 * math.sqrt(2 * math.pi))
+    out[:, (x < support[0]) | (x > support[1])] = 0.0
+    return out / (bandwidth**2 * math.sqrt(2 * math.pi))

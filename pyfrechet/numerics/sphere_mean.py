@@ -91,6 +91,7 @@ def _descend(
     found, pulls, rows = np.empty_like(at), np.empty(len(at)), np.arange(len(at))
     rounding = _ROUNDING * np.abs(weights).sum(axis=1)
     state = _evaluate(points, weights, at)
+    # The pull is about the curvature, unless the points are spread so widely that it is small.
     rate, ceiling = 1 / np.maximum(state.pull, 0.25), state.value
     for step in range(_MAX_STEPS):
         free = np.where(at > 0, state.descent, state.descent.clip(0)) if nonnegative else None

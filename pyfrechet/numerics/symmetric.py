@@ -5,18 +5,25 @@ from functools import cache
 
 import numpy as np
 
-from .arrays import Array, row_blocks
+from .arrays import Array, frozen, row_blocks
 from .compiled import REORDER_SUMS, compiled
+from .jacobi import jacobi_eigh
 
 # A pivot this small beside its diagonal entry is rounding error.
 _ZERO_PIVOT = 1e-13
+# LAPACK leaves the least variance under ten digits when the greatest is this many times larger.
+_GRADED = 1e6
+# An eigenvalue this small beside the largest has lost half its digits, and may be 0.
+NEAR_SINGULAR = 1e-8
+# The rounding of a sum of products, for each term, with a few units to spare.
+_ROUNDING = 1e-15
 
 
 @cache
 def triangle(size: int, offset: int = 0) -> tuple[Array, Array]:
     """The rows and columns of the upper triangle."""
     rows, columns = np.triu_indices(size, offset)
-    return rows, columns
+    return frozen(rows), frozen(columns)
 
 
 def pack(matrices: Array, offset: int = 0) -> Array:
@@ -50,26 +57,58 @@ def compose(values: Array, vectors: Array) -> Array:
     return (product + product.mT) / 2
 
 
-def decompose(matrices: Array) -> tuple[Array, Array]:
+def is_graded(matrices: Array, power: float = 1.0) -> Array:
+    """Whether this power of each diagonal, zeros aside, spans many orders of magnitude."""
+    sizes = np.abs(diagonals(matrices))
+    least = sizes.min(axis=-1, where=sizes > 0, initial=np.inf)
+    return sizes.max(axis=-1) / _GRADED ** (1 / power) > least
+
+
+def eigenpairs(matrices: Array, graded: Array) -> tuple[Array, Array]:
+    """As ``numpy.linalg.eigh``, and right on each variable's scale in the mask ``graded``."""
+    if not graded.any():
+        return np.linalg.eigh(matrices)
+    values, vectors = np.empty(matrices.shape[:-1]), np.empty(matrices.shape)
+    values[graded], vectors[graded] = jacobi_eigh(matrices[graded])
+    values[~graded], vectors[~graded] = np.linalg.eigh(matrices[~graded])
+    return values, vectors
+
+
+def eigenvalue_noise(matrices: Array, vectors: Array) -> Array:
+    """How far the rounding of the entries that it comes from can move each eigenvalue."""
+    sizes = np.abs(vectors)
+    scale = np.einsum("nij,nij->nj", sizes, np.abs(matrices) @ sizes)
+    return _ROUNDING * matrices.shape[-1] * scale
+
+
+def decompose(matrices: Array, graded: Array | None = None) -> tuple[Array, Array]:
     """Eigenvalues and eigenvectors, with 0 for rounding error, which a root would magnify.
 
-    A small eigenvalue is judged on the scale of the entries that it comes from, so the
-    variance of a variable in small units is kept.
+    The variance of a variable in small units is kept. ``graded`` replaces ``is_graded``.
     """
-    values, vectors = np.linalg.eigh(matrices)
+    graded = is_graded(matrices) if graded is None else graded
+    values, vectors = eigenpairs(matrices, graded)
     sizes = np.abs(values)
-    if (near_zero := sizes.min(axis=-1) < 1e-8 * sizes.max(axis=-1)).any():
+    if (near_zero := sizes.min(axis=-1) < NEAR_SINGULAR * sizes.max(axis=-1)).any():
         a, v = matrices[near_zero], vectors[near_zero]
         refined = np.einsum("nij,nij->nj", v, a @ v)
-        scale = np.einsum("nij,nij->nj", np.abs(v), np.abs(a) @ np.abs(v))
-        noise = 1e-15 * a.shape[-1] * (scale + 1e-15 * sizes[near_zero].max(axis=1)[:, None])
+        # LAPACK's eigenvectors carry errors too, whose squares reach these quotients.
+        floor = np.where(graded, 0, _ROUNDING**2 * a.shape[-1] * sizes.max(axis=-1))
+        noise = eigenvalue_noise(a, v) + floor[near_zero][:, None]
         values[near_zero] = np.where(np.abs(refined) > noise, refined, 0.0)
     return values, vectors
 
 
 def map_eigenvalues(matrices: Array, function: Callable[[Array], Array]) -> Array:
-    values, vectors = decompose(matrices)
-    return compose(function(values), vectors)
+    """A function of each matrix, right on the scale of each variable of the result."""
+    graded = is_graded(matrices)
+    values, vectors = decompose(matrices, graded)
+    out = compose(function(values), vectors)
+    # An exponential or a power can spread scales that were alike.
+    if (spread := is_graded(out) & ~graded).any():
+        values, vectors = decompose(matrices[spread], spread[spread])
+        out[spread] = compose(function(values), vectors)
+    return out
 
 
 def unit_diagonal(matrices: Array) -> Array:
@@ -93,6 +132,11 @@ def is_definite(matrices: Array, margin: float = 0.0) -> Array:
     diagonals(factors)[:] *= 1 - margin
     _factor(factors.reshape(-1, *factors.shape[-2:]), 0.0)
     return diagonals(factors).min(axis=-1) > 0
+
+
+def is_semidefinite(matrices: Array) -> Array:
+    """Whether each matrix with a positive diagonal is semidefinite, up to rounding."""
+    return is_definite(matrices, -_ZERO_PIVOT)
 
 
 @compiled(fastmath=REORDER_SUMS, error_model="numpy")

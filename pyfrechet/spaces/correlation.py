@@ -5,7 +5,7 @@ import numpy as np
 from ..numerics import limits
 from ..numerics.arrays import Array, row_blocks
 from ..numerics.nearest_correlation import nearest_correlation, nearest_power_correlation
-from ..numerics.symmetric import diagonals, is_definite, pack, unit_diagonal, unpack
+from ..numerics.symmetric import diagonals, is_semidefinite, pack, unit_diagonal, unpack
 from .covariance import PowerMetric
 
 
@@ -19,7 +19,7 @@ class CorrelationMetric(PowerMetric):
         matrices = unpack(np.atleast_2d(coords), self.size)
         if self.alpha == 1:
             diagonals(matrices)[:] = 1.0
-            outside = np.flatnonzero(~is_definite(matrices, -1e-13))
+            outside = np.flatnonzero(~is_semidefinite(matrices))
         else:
             outside = np.arange(len(matrices))
         if len(outside):

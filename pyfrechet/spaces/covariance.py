@@ -2,21 +2,31 @@
 
 import numpy as np
 
-from ..numerics.arrays import Array
+from ..numerics.arrays import TINY, Array
+from ..numerics.jacobi import jacobi_eigh
 from ..numerics.nearest_correlation import Power
 from ..numerics.symmetric import (
+    NEAR_SINGULAR,
     cholesky,
     compose,
     decompose,
     diagonals,
+    eigenpairs,
+    eigenvalue_noise,
     frobenius_weights,
-    is_definite,
+    is_graded,
+    is_semidefinite,
     map_eigenvalues,
     pack,
     triangle,
     unpack,
 )
 from .base import FlatSpace
+
+# A fitted variance whose bound on rounding is this share of it has about three digits left.
+_LOST_SHARE = 0.01
+# Products of two variances within exp(±300) stay within the range of floating point.
+_MAX_LOGARITHM = 300
 
 
 class PowerMetric(FlatSpace):
@@ -43,11 +53,13 @@ class PowerMetric(FlatSpace):
     def to_coords(self, points: Array) -> Array:
         if self.alpha == 1:
             return pack(points)
-        values, vectors = decompose(points)
-        if not self.alpha and (graded := values[..., 0] < 1e-8 * values[..., -1]).any():
-            # A factor's singular values keep the digits that small eigenvalues lose.
-            vectors[graded], roots, _ = np.linalg.svd(cholesky(points[graded]))
-            values[graded] = roots**2
+        if self.alpha:
+            return pack(map_eigenvalues(points, self._power.forward))
+        # The matrices are definite, so no eigenvalue is taken for 0.
+        graded = is_graded(points)
+        values, vectors = eigenpairs(points, graded)
+        if (rough := ~graded & (values[..., 0] < NEAR_SINGULAR * values[..., -1])).any():
+            values[rough], vectors[rough] = jacobi_eigh(points[rough])
         return pack(compose(self._power.forward(values), vectors))
 
     def from_coords(self, coords: Array) -> Array:
@@ -56,15 +68,32 @@ class PowerMetric(FlatSpace):
             return matrices
         if not self.alpha:
             _refuse_overflow(coords)
-        return map_eigenvalues(matrices, self._power.backward)
+        points = map_eigenvalues(matrices, self._power.backward)
+        if self.alpha > 1 and (graded := is_graded(points, self.alpha) | is_graded(matrices)).any():
+            points[graded] = self._careful_roots(matrices[graded])
+        return points
+
+    def _careful_roots(self, powers: Array) -> Array:
+        """In a power above 1, a large variable's terms can swamp a small one's in every entry."""
+        values, vectors = decompose(powers, np.ones(len(powers), bool))
+        roots = self._power.backward(values)
+        doubts = self._power.backward(values + eigenvalue_noise(powers, vectors)) - roots
+        points = compose(roots, vectors)
+        if (diagonals(compose(doubts, vectors)) > _LOST_SHARE * diagonals(points)).any():
+            raise ValueError(
+                f"The variables' scales are too far apart for alpha={self.alpha:g}: the small "
+                "variances are lost to rounding in the power. Put the variables on like scales, "
+                "or use an alpha of at most 1."
+            )
+        return points
 
     def project(self, coords: Array) -> Array:
         if not self.alpha:
             return coords
         matrices, out = unpack(coords, self.size), coords.copy()
         # A variable that never varies makes a matrix singular, and leaves it valid.
-        diagonals(matrices)[:] += ~matrices.any(axis=-1)
-        if (outside := ~is_definite(matrices, -1e-13)).any():
+        diagonals(matrices)[~matrices.any(axis=-1)] = 1.0
+        if (outside := ~is_semidefinite(matrices)).any():
             invalid = unpack(coords[outside], self.size)
             out[outside] = pack(map_eigenvalues(invalid, lambda values: values.clip(0)))
         return out
@@ -91,7 +120,7 @@ class CholeskyMetric(FlatSpace):
     def to_coords(self, points: Array) -> Array:
         coords = pack(cholesky(points).mT)
         if self.log:
-            coords[..., self._diagonal] = np.log(coords[..., self._diagonal].clip(1e-150))
+            coords[..., self._diagonal] = np.log(coords[..., self._diagonal].clip(TINY**0.5))
         return coords
 
     def from_coords(self, coords: Array) -> Array:
@@ -106,7 +135,8 @@ class CholeskyMetric(FlatSpace):
 
 
 def _refuse_overflow(logarithms: Array) -> None:
-    if np.abs(logarithms).max(initial=0) > 300:
+    if np.abs(logarithms).max(initial=0) > _MAX_LOGARITHM:
         raise ValueError(
-            "A fitted variance is beyond exp(±300): this prediction lies too far outside the data."
+            f"A fitted variance is beyond exp(±{_MAX_LOGARITHM}): this prediction lies too far "
+            "outside the data."
         )

@@ -1,5 +1,7 @@
 """Arrays of any one shape, with no constraint."""
 
+import math
+
 from ..numerics.arrays import Array
 from .base import FlatSpace
 
@@ -11,7 +13,7 @@ class Euclidean(FlatSpace):
         self.shape = shape
 
     def to_coords(self, points: Array) -> Array:
-        return points.reshape(len(points), -1)
+        return points.reshape(len(points), math.prod(points.shape[1:]))
 
     def from_coords(self, coords: Array) -> Array:
         return coords.reshape(len(coords), *self.shape)

@@ -9,7 +9,7 @@ from .base import FlatSpace
 
 
 def laplacians(adjacency: Array) -> Array:
-    out = 0.0 - adjacency
+    out = 0.0 - adjacency  # a bare minus would print absent edges as -0.0
     diagonals(out)[:] = adjacency.sum(axis=-1)
     return out
 
@@ -69,7 +69,7 @@ class LaplacianMetric(FlatSpace):
         return frobenius_weights(self.size)
 
     def to_coords(self, points: Array) -> Array:
-        return pack(points) * self._signs + 0.0
+        return pack(points) * self._signs + 0.0  # adding 0 turns -0.0 into 0.0
 
     def from_coords(self, coords: Array) -> Array:
         return unpack(coords * self._signs + 0.0, self.size)
@@ -92,7 +92,7 @@ class LaplacianMetric(FlatSpace):
         def dual(rows: Array, excess: Array) -> tuple[Array, Array, Array]:
             wanted, weights = edges(rows, excess)
             degrees = diagonals(targets)[rows]
-            hessian = ((wanted > 0) & (wanted < self.max_weight)) / 2
+            hessian = np.where((wanted > 0) & (wanted < self.max_weight), 0.5, 0.0)
             diagonals(hessian)[:] = 1 + hessian.sum(axis=2)
             value = np.einsum("nij,nij->n", weights, wanted - weights / 2)
             value += np.einsum("ni,ni->n", excess, excess / 2 + degrees)
