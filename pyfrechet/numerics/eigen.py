@@ -11,6 +11,8 @@ from .arrays import Array
 _LANCZOS_ORDER = 500
 # It needs a few restarts as a rule. After this many, the dense solver is the quicker way.
 _MAX_RESTARTS = 300
+# As a share of the matrix's norm: as exact as the dense solver.
+_TOLERANCE = 1e-14
 
 
 def leading_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
@@ -49,12 +51,12 @@ def _lanczos(matrix: Array, count: int) -> tuple[Array, Array] | None:
 
     search = partial(eigsh, which="LA", maxiter=_MAX_RESTARTS)
     try:
-        values, vectors = search(operator(shifted), k=count, v0=starts[0], tol=1e-14)
+        values, vectors = search(operator(shifted), k=count, v0=starts[0], tol=_TOLERANCE)
         # A rough second search, with those taken out, finds any that was skipped.
         (largest_left,), _ = search(operator(deflated), k=1, v0=starts[1], tol=1e-4, ncv=12)
     except ArpackNoConvergence:
         return None
-    if largest_left > max(values[0], 1) + 1e-12:
+    if largest_left > max(values[0], 1) + 100 * _TOLERANCE:
         return None
     return (values - 1) * size, vectors
 

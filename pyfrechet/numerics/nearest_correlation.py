@@ -189,6 +189,7 @@ def _fit_factor(target: Array, factor: Array, power: Power) -> Array:
         gradient -= (gradient * unit).sum(axis=1, keepdims=True) * unit
         return (gap**2).sum(), (gradient / lengths).ravel()
 
+    # Only the gradient ends the search, since the loss is too flat near its minimum to judge by.
     stop = {"ftol": 0, "gtol": 1e-10, "maxiter": _FACTOR_STEPS_PER_STEP * _MAX_STEPS, "maxcor": 30}
     best = optimize.minimize(loss, factor.ravel(), jac=True, method="L-BFGS-B", options=stop)
     if best.status == 1:  # the limit was reached; otherwise no step gains any more

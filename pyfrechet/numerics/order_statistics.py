@@ -68,6 +68,7 @@ def random_halves(
         left, wanted = sizes[i], sizes[i] // 2
         for k in range(len(row)):
             for _ in range(1 if counts is None else counts[offsets[i] + k]):
+                # An `if` on a coin toss would be mispredicted half the time.
                 first = rng.random() * left < wanted
                 shares[1 - first, k] += 1
                 wanted -= first

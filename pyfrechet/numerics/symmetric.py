@@ -43,7 +43,7 @@ def unpack(packed: Array, size: int) -> Array:
 
 def frobenius_weights(size: int) -> Array:
     """How often each entry of the upper triangle occurs in the matrix."""
-    return 2.0 - np.equal(*triangle(size))
+    return np.where(np.equal(*triangle(size)), 1.0, 2.0)
 
 
 def diagonals(matrices: Array) -> Array:
@@ -59,9 +59,9 @@ def compose(values: Array, vectors: Array) -> Array:
 
 def is_graded(matrices: Array, power: float = 1.0) -> Array:
     """Whether this power of each diagonal, zeros aside, spans many orders of magnitude."""
-    sizes = np.abs(diagonals(matrices))
-    least = sizes.min(axis=-1, where=sizes > 0, initial=np.inf)
-    return sizes.max(axis=-1) / _GRADED ** (1 / power) > least
+    sizes = np.abs(diagonals(matrices).T, order="C")  # NumPy reduces a short last axis slowly
+    least = np.where(sizes > 0, sizes, np.inf).min(axis=0)
+    return (sizes.max(axis=0) / _GRADED ** (1 / power) > least).T
 
 
 def eigenpairs(matrices: Array, graded: Array) -> tuple[Array, Array]:

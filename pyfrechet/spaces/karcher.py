@@ -5,6 +5,7 @@ where that vanishes (Karcher, 1977). The step lengths are Barzilai and Borwein's
 """
 
 import math
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -78,35 +79,45 @@ def _starts(maps: LogExp, points: Array, weights: Array) -> list[_Position]:
     return [best[row] for row in range(len(weights))]
 
 
-def _descend(maps: LogExp, points: Array, weights: Array, at: _Position) -> tuple[Array, bool]:
+def _descend(maps: LogExp, points: Array, weights: Array, start: _Position) -> tuple[Array, bool]:
     """The best point found, and whether it is stationary up to rounding."""
     if len(points) == 1:
         return points[0], True
     # The last place holds the point just left. Its logarithm gives the step's direction in
     # the new frame, which need not resemble the old one.
-    targets, sizes, rate = np.concatenate([points, points[:1]], dtype=float), np.abs(weights), 1.0
+    targets = np.concatenate([points, points[:1]], dtype=float)
+    at, rate = start, 1.0
     for _ in range(_MAX_STEPS):
         slope = math.sqrt(at.descent @ at.descent)
         if slope <= _TOLERANCE * at.spread:
             return at.point, True
         rate = min(rate, at.spread / slope)  # no step is longer than the distances themselves
         targets[-1] = at.point
-        with np.errstate(all="ignore"):  # a step that overflows is merely too long
-            point = maps.raw_exp(at.point, rate * at.descent[None])[0]
-            logs = maps.raw_log(point, targets)
-            logs, back = logs[:-1], logs[-1]
-            distances = norms(logs)
-            value, spread = float(weights @ distances**2 / 2), float(sizes @ distances)
-            new = _Position(point, value, weights @ logs, spread)
-        if _gains(at, new, rate):
+        trial = _step(maps, targets, weights, at.point, rate * at.descent)
+        if trial and _gains(at, trial[0], rate):
+            new, back = trial
             length = rate * slope
             curvature = float(slope + new.descent @ back / length) / length
             at, rate = new, 1 / curvature if curvature > 0 else 2 * rate
-        elif _lost_in_rounding(maps, at):
+        elif _lost_in_rounding(maps, at, start.point):
             return at.point, True
         elif (rate := rate / 4) < _LEAST_RATE:
             return at.point, slope <= _STALLED_TOLERANCE * at.spread
     return at.point, False
+
+
+def _step(
+    maps: LogExp, targets: Array, weights: Array, base: Array, tangent: Array
+) -> tuple[_Position, Array] | None:
+    """The position reached, and the last target's logarithm there; None if the maps fail there."""
+    with np.errstate(all="ignore"), suppress(ValueError):  # the step was merely too long
+        point = maps.exp(base, tangent[None])[0]
+        logs = maps.log(point, targets)
+        logs, back = logs[:-1], logs[-1]
+        distances = norms(logs)
+        value, spread = float(weights @ distances**2 / 2), float(np.abs(weights) @ distances)
+        return _Position(point, value, weights @ logs, spread), back
+    return None
 
 
 def _gains(old: _Position, new: _Position, rate: float) -> bool:
@@ -118,7 +129,10 @@ def _gains(old: _Position, new: _Position, rate: float) -> bool:
     return bool(level and new.descent @ new.descent < squared_slope)
 
 
-def _lost_in_rounding(maps: LogExp, at: _Position) -> bool:
-    """Whether the gradient has under two digits. A step too long would improve when cut."""
-    steps = at.descent, at.descent / 1000
-    return all(maps.round_trip_error(at.point, step) > 0.01 for step in steps)
+def _lost_in_rounding(maps: LogExp, at: _Position, observed: Array) -> bool:
+    """Whether the gradient has under two digits, and not because the search has left the space.
+
+    Rounding would blur a far shorter step at an ``observed`` point too. A boundary would not.
+    """
+    steps = (at.point, at.descent), (observed, at.descent / 1000)
+    return all(maps.round_trip_error(base, step) > 0.01 for base, step in steps)

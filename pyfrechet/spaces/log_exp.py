@@ -1,11 +1,13 @@
 """A space's logarithm and exponential, with checks of what a user's pair returns."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from ..numerics.arrays import Array, norms
+from ..numerics.errors import UndefinedError
 
 # Differences of steps with this relative error still have about six digits.
 _PRECISE = 1e-10
@@ -48,9 +50,10 @@ class LogExp(NamedTuple):
 
     def round_trip_error(self, base: Array, tangent: Array) -> float:
         """How far log(exp(tangent)) is from the tangent, as a share of its length."""
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError, UndefinedError):
             back = self.raw_log(base, self.raw_exp(base, tangent[None]))[0]
             return float(np.nan_to_num(norms(back - tangent) / norms(tangent), nan=np.inf))
+        return np.inf
 
     def resolved_step(self, base: Array, dimension: int, least: float) -> float:
         """The shortest of ``least``, 10 ``least``, ... that rounding at ``base`` does not blur.

@@ -184,6 +184,32 @@ def test_hyperbolic_means_and_hessians_at_any_spread(coarse, spread, seed):
     assert_allclose(space.hessian(centre, points), hessian, atol=1e-4 if coarse else 1e-6)
 
 
+def test_a_search_that_reaches_the_boundary_is_reported():
+    points = np.stack([np.diag([1.0, 1]), np.diag([9.0, 1])])
+    with pytest.warns(pf.ConvergenceWarning):
+        mean = Bures().mean(points, np.array([2.0, -1]))  # the line of roots passes 0, to -1
+    assert_allclose(mean, np.diag([0, 1]), atol=1e-6)
+
+
+def test_a_step_on_which_the_maps_fail_is_shortened():
+    class Fragile(Normals):
+        def exp(self, base, tangents):
+            if np.linalg.norm(tangents) > 0.5:
+                raise np.linalg.LinAlgError
+            return super().exp(base, tangents)
+
+    points, weights = np.array([[0.0, 1], [0, 2]]), np.array([-2.0, 3])
+    assert_allclose(Fragile().mean(points, weights), [0, 8], atol=1e-9)
+
+
+def test_the_affine_invariant_mean_of_eeg_covariances_equals_pyriemanns(real_table):
+    i, j = np.tril_indices(32)
+    points = np.zeros((216, 32, 32))
+    points[:, i, j] = points[:, j, i] = real_table("eeg_covariances.csv.gz").iloc[:, 2:]
+    mean = AffineInvariant().mean(points, np.full(216, 1 / 216))
+    assert_allclose(np.trace(mean), 6.254133e-26, rtol=1e-6)
+
+
 def test_repeated_rows_are_solved_once_and_in_few_steps():
     class Counted(Normals):
         calls = 0
