@@ -2,6 +2,11 @@ from . import datasets as datasets
 from . import r as r
 from . import sklearn as sklearn
 from . import spaces as spaces
+from .inference.dependence import Dependence as Dependence
+from .inference.tests import TestResult as TestResult
+from .models.base import Model as Model
+from .models.base import RegressionResults as RegressionResults
+from .models.comparison import summary_col as summary_col
 from .models.embedding.model import FrechetManifold as FrechetManifold
 from .models.explore.descriptive import frechet_mean as frechet_mean
 from .models.explore.descriptive import frechet_variance as frechet_variance
@@ -13,6 +18,8 @@ from .models.on_objects.transport import TransportRegression as TransportRegress
 from .models.on_objects.wasserstein import WassersteinRegression as WassersteinRegression
 from .models.regression.global_.model import GlobalFrechet as GlobalFrechet
 from .models.regression.local.model import LocalFrechet as LocalFrechet
+from .models.regression.weighted import Weigher as Weigher
+from .models.regression.weighted import WeightedFrechet as WeightedFrechet
 from .models.testing.anova import anova as anova
 from .models.testing.change_point import change_point as change_point
 from .models.time.covariance import metric_covariance as metric_covariance

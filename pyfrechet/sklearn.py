@@ -17,7 +17,7 @@ from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .models.embedding.model import FrechetManifold
-from .models.explore.descriptive import frechet_variance, squared_distances
+from .models.explore.descriptive import frechet_variance
 from .models.on_objects.density_on_density.model import DensityOnDensity
 from .models.on_objects.manifold import ManifoldRegression
 from .models.regression.global_.model import GlobalFrechet
@@ -56,7 +56,7 @@ class _Regressor(RegressorMixin, BaseEstimator):
         check_length(observed, len(predicted), "X")
         if (variance := frechet_variance(observed, sample_weight)) == 0:
             raise ValueError("R² needs at least two different objects to score.")
-        errors = squared_distances(observed, predicted.points)
+        errors = observed.squared_distances(predicted.points)
         return float(1 - np.average(errors, weights=sample_weight) / variance)
 
 

@@ -1,4 +1,4 @@
-"""Resampling that gives the same answer for any number of workers."""
+"""Resampling that gives the same answer for any number of workers and any order of the rows."""
 
 from collections.abc import Callable
 from functools import partial
@@ -17,6 +17,17 @@ def fixed_seed(rng: Seed) -> int:
     return rng if isinstance(rng, int) else int(np.random.default_rng(rng).integers(2**63))
 
 
+def canonical_order(*keys: Array) -> Array:
+    """The positions of the units, sorted by the first key, with ties broken by the next.
+
+    Whatever is random starts from this order, and so does not depend on that of the rows.
+    Keys are standardised and rounded, so that a change of units leaves ties as they are.
+    """
+    varying = [key for key in keys if np.ptp(key) > 1e-12 * np.abs(key).max()]
+    rounded = [np.round((key - key.mean()) / key.std(), 6) for key in varying]
+    return np.lexsort(rounded[::-1]) if rounded else np.arange(len(keys[0]))
+
+
 def resample(
     statistic: Statistic, n_resamples: int, rng: Seed, n_jobs: int | None, batch: int = 250
 ) -> Array:
@@ -31,12 +42,31 @@ def _call(statistic: Statistic, task: tuple[np.random.Generator, int]) -> Array:
     return statistic(*task)
 
 
-def permutations(generator: np.random.Generator, count: int, n: int) -> Array:
-    """``count`` random orders of n units, one a row."""
-    return generator.permuted(np.broadcast_to(np.arange(n), (count, n)), axis=1)
+def draw_orders(
+    bootstrap: bool, generator: np.random.Generator, count: int, n: int, block: int = 1
+) -> Array:
+    """``count`` rows of n positions, drawn with replacement or permuted.
+
+    Runs of ``block`` neighbours stay together.
+    """
+    blocks = len(range(0, n, block))
+    if bootstrap:
+        starts = generator.integers(n, size=(count, blocks))
+    else:
+        starts = generator.permuted(np.tile(np.arange(0, n, block), (count, 1)), axis=1)
+    if block == 1:
+        return starts
+    positions = (starts[..., None] + np.arange(block)).reshape(count, -1)
+    return positions[:, :n] % n if bootstrap else positions[positions < n].reshape(count, n)
+
+
+def bootstrap_counts(generator: np.random.Generator, count: int, n: int) -> Array:
+    """How often each of n units is drawn, in each of ``count`` resamples."""
+    cells = draw_orders(True, generator, count, n) + n * np.arange(count)[:, None]
+    return np.bincount(cells.ravel(), minlength=count * n).reshape(count, n).astype(float)
 
 
 def resampling_pvalue(observed: float, resampled: Array) -> float:
     """(1 + count) / (1 + resamples), with values equal up to rounding counted as ties."""
     below = np.count_nonzero(resampled < observed - 1e-10 * abs(observed))
-    return (1 + len(resampled) - below) / (1 + len(resampled))
+    return float((1 + len(resampled) - below) / (1 + len(resampled)))

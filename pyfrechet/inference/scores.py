@@ -1,17 +1,12 @@
 """Inference for estimating equations, from the scores of units or clusters."""
 
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from ..numerics.arrays import Array, Seed, row_blocks
-from .resampling import resample, resampling_pvalue
-
-
-class ScoreTest(NamedTuple):
-    statistic: float
-    pvalue: float
+from .resampling import canonical_order, resample, resampling_pvalue
+from .tests import TestResult
 
 
 def efficient_scores(scores: Array, jacobian: Array, size: int) -> tuple[Array, Array]:
@@ -23,20 +18,20 @@ def efficient_scores(scores: Array, jacobian: Array, size: int) -> tuple[Array, 
 
 def sign_flip_test(
     total: Array, rows: Array, n_resamples: int, rng: Seed, n_jobs: int | None
-) -> ScoreTest:
+) -> TestResult:
     """Compare Hotelling's form of ``total`` with that of sums of ``rows`` with random signs.
 
     A small ridge keeps the test's power when there are about as many columns as rows.
     """
     if not rows.any():
-        return ScoreTest(0.0, 1.0)
+        return TestResult(0.0, 1.0, "sign flips")
     values, vectors = np.linalg.eigh(rows.T @ rows)
     whiten = vectors / np.sqrt(values + values.sum() / len(rows))
     total, rows = total @ whiten, rows @ whiten
-    # Rows in an order of their own get the same signs however the units were listed.
-    rows = rows[np.argsort(np.vecdot(rows, rows))]
+    rows = rows[canonical_order(np.vecdot(rows, rows))]
     flipped = resample(partial(_flipped_lengths, rows), n_resamples, rng, n_jobs)
-    return ScoreTest(float(total @ total), resampling_pvalue(total @ total, flipped))
+    pvalue = resampling_pvalue(total @ total, flipped)
+    return TestResult(float(total @ total), pvalue, "sign flips", n_resamples=n_resamples)
 
 
 def _flipped_lengths(rows: Array, generator: np.random.Generator, count: int) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 from .arrays import Array, row_blocks
 from .checks import first_few
 
+# A column is collinear if less than this share of its length is its own.
 _COLLINEAR = 1e-7
 
 
@@ -80,6 +81,19 @@ class LeastSquares:
         centred = responses - responses[0]
         centred -= self.basis @ (self.hat @ centred)
         return centred
+
+
+def independent_columns(matrix: Array) -> Array:
+    """The positions of the columns that are collinear neither with 1 nor with earlier ones."""
+    centred, kept = matrix - matrix[0], []
+    centred -= centred.mean(axis=0)
+    axes = np.empty((0, len(matrix)))
+    for j, values in enumerate(centred.T):
+        rest = values - (axes @ values) @ axes
+        if np.linalg.norm(rest) > _COLLINEAR * np.linalg.norm(values):
+            kept.append(j)
+            axes = np.vstack([axes, rest / np.linalg.norm(rest)])
+    return np.array(kept, int)
 
 
 def _orthonormalizer(scaled: Array, columns: Sequence[Any] | None) -> Array:

@@ -5,6 +5,8 @@ Each is well above real use. Check it from shapes alone, before any memory is ta
 
 from typing import NamedTuple
 
+from .errors import UndefinedError
+
 
 class Limit(NamedTuple):
     most: int
@@ -12,9 +14,9 @@ class Limit(NamedTuple):
     reason: str  # a sentence on what the limit protects
 
     def check(self, needed: float, advice: str) -> None:
-        """Refuse work beyond the limit. ``advice`` says what to do instead."""
+        """Refuse work beyond the limit. ``advice`` says what to do; a summary prints it."""
         if needed > self.most:
-            raise ValueError(
+            raise UndefinedError(
                 f"This needs {needed:,.0f} {self.counted}, and the limit is {self.most:,}. "
                 f"{self.reason} {advice}"
             )
@@ -34,3 +36,12 @@ CORRELATION_PROJECTION_SIZE = Limit(
     "Its memory grows as their cube, to about 3 GB.",
 )
 HESSIAN_SIZE = Limit(10_000, "tangent coordinates in a Hessian", "One of that order takes 0.8 GB.")
+
+# Models.
+
+BAND_WORK = Limit(30_000_000, "pairs of a band and a unit", "Each band passes over every unit.")
+LOCAL_PAIRS = Limit(10**9, "pairs of a point and a unit in its window", "Each is weighed.")
+PERMUTED_UNITS = Limit(3000, "units in a permutation test", "Each resample visits all pairs.")
+EMBEDDED_UNITS = Limit(
+    10_000, "units in a matrix of distances", "An embedding holds three, which take 2.4 GB."
+)

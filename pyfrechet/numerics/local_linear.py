@@ -1,9 +1,9 @@
 """The weights of local linear regression."""
 
 import numpy as np
-from numba import njit
 
 from .arrays import Array, row_blocks
+from .compiled import REORDER_SUMS, compiled
 from .kernels import Kernel
 
 
@@ -21,22 +21,22 @@ def local_weights(
     targets: Array,
     kernel: Kernel,
     counts: Array | None = None,
-    left_out: Array | None = None,
+    left_out: Array | tuple[Array, Array] | None = None,
 ) -> tuple[Array, Array]:
     """Each source's weight in the fit at each target, and the fit's gain.
 
     The gain is the sum of the weights' sizes: 1 for an average, and infinite where the window
     does not determine a fit. Both arrays are in bandwidths. A source may stand for ``counts``
-    units, each with the weight returned. ``left_out`` is, for each target, a source to ignore.
+    units, each with the weight returned. ``left_out`` indexes the pairs to ignore.
     """
     weights = kernel_weights(sources, targets, kernel)
     if left_out is not None:
-        weights[np.arange(len(targets)), left_out] = 0.0
+        weights[left_out] = 0.0
     counts = np.ones(len(sources)) if counts is None else np.ascontiguousarray(counts, float)
     return weights, _tilt(weights, np.array(sources.T, order="C"), np.array(targets), counts)
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@compiled(fastmath=REORDER_SUMS, error_model="numpy")
 def _tilt(weights: Array, sources: Array, targets: Array, counts: Array) -> Array:
     """Turn kernel weights into local linear ones, by Gram–Schmidt on 1 and the predictors.
 

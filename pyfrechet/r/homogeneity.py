@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..models.testing.anova import anova
 from ..models.testing.change_point import change_point
-from ..models.testing.homogeneity import HomogeneityTest
+from ..models.testing.homogeneity import HomogeneityResults
 from ..numerics.arrays import Seed
 from ..objects.sample import Sample
 from .arguments import PerUnit, count, export, number
@@ -107,7 +107,7 @@ def _scan(kind: str, sample: Sample, optns: Options, **running: Any) -> Result:
     return _result(kind, test, optns, tau=test.n_before)
 
 
-def _result(kind: str, test: HomogeneityTest, optns: Options, **fields: Any) -> Result:
+def _result(kind: str, test: HomogeneityResults, optns: Options, **fields: Any) -> Result:
     bridges = count(optns.get("Q", 1), "Q")
     pvalues = {
         "pval": partial(test.pvalue_by, "permutation"),

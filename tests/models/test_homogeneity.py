@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import pyfrechet as pf
-from pyfrechet.models.testing.homogeneity import draw_orders
+from pyfrechet.inference.resampling import draw_orders
 from pyfrechet.spaces.euclidean import Euclidean
 
 

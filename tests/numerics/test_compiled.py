@@ -13,6 +13,7 @@ import pyfrechet as pf
 SCRIPT = """
 import pyfrechet as pf
 from pyfrechet.numerics import isotonic, monotone, scans
+pf.LocalFrechet, pf.ManifoldRegression, pf.DensityOnDensity, pf.anova
 sample = pf.Distributions.from_quantiles([[0, 1], [2, 3]], [0, 1])
 print(pf.__file__, *isotonic.isotonic([3.0, 1.0]), len(sample), sep="\\n")
 """

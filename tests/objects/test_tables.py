@@ -82,7 +82,7 @@ def test_form_gives_the_clean_result(form):
             found.predict(FORMS[form](UNITS[:1]) if form != "empty rows" else UNITS[:1]),
             clean.fittedvalues[0],
         )
-        assert not found.model.design.notes
+        assert not found.model.data.notes
 
 
 @pytest.mark.parametrize("form", SAME_KEYS)
@@ -263,7 +263,7 @@ def test_a_table_of_subjects_serves_all_their_visits():
         "y ~ dose + arm", visits.merge(UNITS), unit=["id", "visit"]
     )
     assert_allclose(found.params, wanted.fit().params)
-    assert found.nobs == 36 and not found.model.design.notes
+    assert found.nobs == 36 and not found.model.data.notes
 
 
 def test_iso_dates_as_text_may_be_named_as_the_time():

@@ -109,7 +109,9 @@ def band_run(kind, signal, n, rng):
         draws = (signal(x[:, 0]) + noise[:, 0])[:, None] + rng.normal(size=(n, 50))
         objects = pf.Distributions.from_samples(draws, levels=LEVELS)
     try:
-        frame = pf.LocalFrechet(objects, x).fit().get_prediction(at).summary_frame()
+        frame = (
+            pf.LocalFrechet(objects, x).fit().get_prediction(at).summary_frame(simultaneous=False)
+        )
     except UndefinedError:
         return {"refused": 1.0}
     lower, upper = (

@@ -1,27 +1,18 @@
-"""Covariates, matched to the units of a sample."""
+"""A model's covariates as a matrix, and the way from new covariates to new rows of it."""
 
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, Protocol, TypeVar
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from ...numerics.arrays import Array
-from ...numerics.checks import check_choice, first_few
-from ...objects.matching import check_length, per_unit
-from ...objects.sample import Sample, require_sample
+from ...numerics.checks import first_few
 from ...objects.tables import as_frame, as_pandas, column, numeric_array, refuse_units
-from .units import UnitTable
 
-Endog = TypeVar("Endog", bound=Sample)
-
-
-class Encoder(Protocol):
-    """Turns new covariates into rows of a design."""
-
-    def __call__(self, exog: Any) -> tuple[Array, pd.Index]: ...
+# From new covariates: rows of the design, and their labels.
+Encoder = Callable[[Any], tuple[Array, pd.Index]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,14 +25,8 @@ class Design:
     columns : list of str
     terms : dict
         The positions of each term's columns. A factor is one term.
-    new_rows : callable
+    new_rows : function
         ``new_rows(exog)`` gives the matrix and the labels of new covariates.
-    given : Sample
-        The objects before any was dropped; ``kept`` are the positions of those that stay.
-    table : UnitTable or None
-        The user's table, for all the units ``given``.
-    notes : list of str
-        What was dropped or ignored.
     above : dict
         The interactions that contain each term.
     variables : DataFrame or None
@@ -52,16 +37,28 @@ class Design:
     columns: list[str]
     terms: dict[str, Array]
     new_rows: Encoder
-    given: Sample
-    kept: Array
-    table: UnitTable | None = None
-    notes: list[str] = field(default_factory=list)
     above: dict[str, list[str]] = field(default_factory=dict)
     variables: pd.DataFrame | None = None
 
-    @cached_property
-    def endog(self) -> Any:
-        return self.given if len(self.kept) == len(self.given) else self.given[self.kept]
+    @classmethod
+    def of_numbers(cls, matrix: Array, columns: list[str], new_rows: Encoder | None = None) -> Self:
+        """Each column is a term."""
+        terms = {name: np.array([j]) for j, name in enumerate(columns)}
+        p = len(columns)
+        by_name = NumericRows(list(columns), columns, np.arange(p), p, [None])
+        return cls(matrix, columns, terms, new_rows or by_name)
+
+    def after(self, matrix: Array, added: Mapping[str, list[str]]) -> Self:
+        """With further numeric columns in front; ``added`` names them, by term."""
+        front = self.of_numbers(matrix, [name for names in added.values() for name in names])
+        terms = {x: np.array(list(map(front.columns.index, names))) for x, names in added.items()}
+        terms |= {term: len(front.columns) + at for term, at in self.terms.items()}
+        whole = self.of_numbers(np.hstack([matrix, self.matrix]), front.columns + self.columns)
+        if self.variables is None:
+            return replace(whole, terms=terms)
+        variables = pd.DataFrame(matrix, columns=front.columns).join(self.variables)
+        encoder = _SideBySide(front.new_rows, self.new_rows)
+        return replace(whole, terms=terms, new_rows=encoder, above=self.above, variables=variables)
 
     def covariate(self, name: str) -> pd.Series:
         given = pd.DataFrame(self.matrix, columns=self.columns)
@@ -70,97 +67,24 @@ class Design:
             raise ValueError(f"The model has no covariate {name!r}; it has {first_few(frame, 12)}.")
         return frame[name]
 
-    def average_row(self, setting: Mapping[str, Any]) -> Array:
+    def average_row(self, setting: Mapping[str, Any], weights: Array | None) -> Array:
         """The design's mean row, were every unit to have the covariates in ``setting``."""
         for name in setting:
             self.covariate(name)
         if self.variables is not None:
-            return self.new_rows(self.variables.assign(**setting))[0].mean(axis=0)
-        means = dict(zip(self.columns, self.matrix.mean(axis=0))) | dict(setting)
+            return np.average(self.new_rows(self.variables.assign(**setting))[0], 0, weights)
+        means = dict(zip(self.columns, np.average(self.matrix, 0, weights))) | dict(setting)
         return self.new_rows([list(means.values())])[0][0]
 
-    def per_unit(self, values: Any, what: str) -> pd.Series:
-        """One value for each unit kept: from a column's name, a Series or an array."""
-        endog, table, values = self.endog, self.table, as_pandas(values)
-        if isinstance(values, str) and values in endog.index.names:
-            return endog.index.get_level_values(values).to_series(endog.index)
-        if isinstance(values, str):
-            if table is None:
-                raise ValueError(f"There is no table in which to look up {what}={values!r}.")
-            values = table.column(values)
-        elif table is not None and table.has_the_rows_of(values, what):
-            values = table.by_unit(pd.Series(values), what)
-        elif endog.labelled and isinstance(values, pd.Series | Mapping):
-            return per_unit(endog, values, what)
-        if np.ndim(values) != 1 or len(values) != len(self.given):
-            return per_unit(endog, values, what)
-        chosen = pd.Series(values).iloc[self.kept]
-        return per_unit(endog, chosen.array, what).rename(chosen.name)
 
-    def clusters(self, groups: Any) -> tuple[Array, pd.Index]:
-        """Each unit's position among the sorted groups, and their labels."""
-        codes, labels = pd.factorize(self.per_unit(groups, "groups"), sort=True)
-        if len(labels) < 2:
-            raise ValueError("groups must hold at least two clusters.")
-        return codes, labels
+@dataclass(frozen=True)
+class _SideBySide:
+    first: Encoder
+    second: Encoder
 
-
-def bind(endog: Endog, exog: Any, missing: str = "raise") -> tuple[Endog, Design]:
-    """Match numeric covariates to objects: a table by label, an array by position."""
-    require_sample(endog, "endog")
-    check_choice("missing", missing, ("raise", "drop"))
-    if isinstance(exog, Design):
-        return endog, exog
-    exog, table, notes = as_pandas(exog), None, list(endog.notes)
-    if isinstance(exog, pd.Index) and exog.equals(endog.index):
-        exog = exog.to_frame() if exog.name is not None else exog
-    if isinstance(exog, Sample):
-        raise TypeError("exog must hold numbers. For objects as predictors see ManifoldRegression.")
-    names: list[Hashable]
-    if isinstance(exog, pd.DataFrame | pd.Series | Mapping):
-        frame = _named_frame(exog)
-        table = UnitTable.matched(endog, frame, "exog")
-        notes += table.notes("exog")
-        keys = endog.index.names if endog.labelled else []
-        # The units' keys are no covariates, unless there is nothing else.
-        names = [name for name in frame.columns if name not in keys] or list(frame.columns)
-        matrix = _numbers(frame.iloc[table.rows], names)
-    else:
-        matrix = np.empty((len(endog), 0)) if exog is None else numeric_array(exog, "exog")
-        if matrix.ndim not in (1, 2):
-            raise ValueError(f"exog must have one row for each unit, not shape {matrix.shape}.")
-        check_length(endog, len(matrix), "exog")
-        matrix = np.array(matrix[:, None] if matrix.ndim == 1 else matrix)
-        names = []
-    kept = np.arange(len(endog))
-    labels = [str(x) for x in names] or [f"x{j + 1}" for j in range(matrix.shape[1])]
-    if not np.isfinite(matrix).all():
-        refuse_cells(np.isinf(matrix), labels, endog.index, "is infinite")
-        if missing == "raise":
-            advice = 'missing="drop" leaves them out.'
-            refuse_cells(np.isnan(matrix), labels, endog.index, "is missing", advice)
-        kept = complete_units(np.isnan(matrix), labels, notes)
-        matrix = matrix[kept]
-    # A column of ones is the intercept, which the model has anyway.
-    used = np.flatnonzero([first != 1 or (x != 1).any() for first, x in zip(matrix[0], matrix.T)])
-    columns = [labels[j] for j in used] if names else labels[: len(used)]
-    named = [names[j] for j in used] if names else None
-    encoder = _Columns(named, columns, used, len(labels), list(endog.index.names))
-    terms = {name: np.array([j]) for j, name in enumerate(columns)}
-    matrix = matrix if len(used) == len(labels) else matrix[:, used]
-    design = Design(matrix, columns, terms, encoder, endog, kept, table, notes)
-    return design.endog, design
-
-
-def complete_units(absent: Array, columns: list[str], notes: list[str]) -> Array:
-    """The positions of the units with no absent value. The others are noted."""
-    incomplete = absent.any(axis=1)
-    culprits = first_few(columns[j] for j in np.flatnonzero(absent.any(axis=0)))
-    if incomplete.all():
-        raise ValueError(f"Every unit has a missing value in {culprits}.")
-    if incomplete.any():
-        notes.append(f"Units dropped for a missing value in {culprits}: {incomplete.sum()}.")
-    return np.flatnonzero(~incomplete)
+    def __call__(self, exog: Any) -> tuple[Array, pd.Index]:
+        matrix, index = self.second(exog)
+        return np.hstack([self.first(exog)[0], matrix]), index
 
 
 def refuse_cells(
@@ -188,12 +112,7 @@ def row_labels(table: pd.DataFrame, keys: list[Hashable]) -> pd.Index:
     return table.index
 
 
-def _named_frame(exog: Any) -> pd.DataFrame:
-    unnamed = isinstance(exog, pd.Series) and exog.name is None
-    return exog.to_frame("x1") if unnamed else as_frame(exog, "exog")
-
-
-def _numbers(table: pd.DataFrame, names: list[Any]) -> Array:
+def numeric_columns(table: pd.DataFrame, names: list[Any]) -> Array:
     parts = []
     for name in names:
         values = column(table, name)
@@ -207,7 +126,7 @@ def _numbers(table: pd.DataFrame, names: list[Any]) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class _Columns:
+class NumericRows:
     """Reads new numeric covariates: by name from a table, by position from an array."""
 
     names: list[Hashable] | None
@@ -221,10 +140,8 @@ class _Columns:
         labelled = isinstance(exog, pd.DataFrame | pd.Series)
         if isinstance(exog, Mapping) or (labelled and self.names is not None):
             table = new_frame(exog, self.names or self.columns)
-            matrix, index = (
-                _numbers(table, self.names or self.columns),
-                row_labels(table, self.keys),
-            )
+            matrix = numeric_columns(table, self.names or self.columns)
+            index = row_labels(table, self.keys)
         else:
             if isinstance(exog, pd.DataFrame) and p and set(self.columns) <= set(exog.columns):
                 exog = exog[self.columns]

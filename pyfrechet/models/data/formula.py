@@ -11,17 +11,15 @@ import pandas as pd
 
 from ...numerics.arrays import Array
 from ...numerics.checks import first_few
-from ...objects.distributions import Distributions
-from ...objects.sample import require_sample
+from ...objects.sample import Sample
 from ...objects.tables import (
-    as_frame,
     column,
     numbers_and_unit,
     plain_keys,
     refuse_near_duplicates,
     refuse_units,
 )
-from .design import Design, complete_units, new_frame, refuse_cells, row_labels
+from .design import Design, new_frame, refuse_cells, row_labels
 from .units import UnitTable
 
 # "1,5", "12 kg", "$3.50" and "45%" are numbers that came as text; "10-19", "Q1" and "2nd" are not.
@@ -32,62 +30,55 @@ _NUMBER_AS_TEXT = re.compile(
 _NO_VALUE = {"", "-", "--", ".", "?", "na", "n/a", "nan", "null", "none", "#n/a", "missing"}
 
 
-def bind_formula(
-    formula: str,
-    data: Any,
-    endog: Any = None,
-    unit: Any = None,
-    context: Mapping[str, Any] | None = None,
-    **from_long: Any,
-) -> tuple[Any, Design]:
-    """The objects and the design of ``"~ terms"`` with ``endog``, or of ``"value ~ terms"``."""
-    table = as_frame(data)
-    response, terms = _parse(formula)
-    if (endog is None) == (response is None) or (endog is None) == (unit is None):
-        raise ValueError(
-            'Write "~ terms" and pass the objects as endog=, or write "value ~ terms" and '
-            "pass a long table with unit=."
-        )
-    context = dict(context or {})
-    names = _variables(terms, table)
-    if endog is None:
-        endog = Distributions.from_long(table, unit, response, missing="drop", **from_long)
-        units = UnitTable.long(endog, table, unit)
-    elif from_long:
-        raise TypeError(f"Unknown options: {first_few(from_long)}.")
-    else:
-        units = UnitTable.matched(require_sample(endog, "endog"), table, "data")
-    notes = [*endog.notes, *units.notes("data")]
-    wrapped = _wrapped_in_c(terms)
-    clean = pd.DataFrame(
-        {name: _clean(units.column(name), name, name in wrapped) for name in names},
-        pd.RangeIndex(len(endog)),
-    )
-    # formulaic loses every row to one NaN under center(), so incomplete rows go first.
-    kept = complete_units(clean.isna().to_numpy(), names, notes)
-    clean = clean.iloc[kept].reset_index(drop=True)
-    factors = {}
-    for name in names:
-        if isinstance(clean[name].dtype, pd.CategoricalDtype):
+@dataclass(frozen=True, eq=False)
+class Formula:
+    """The right side of a formula, with its table. A model takes it as its covariates.
+
+    The table has one row a unit; or, if ``unit`` names its key, any number.
+    """
+
+    terms: Any
+    table: pd.DataFrame
+    unit: Any
+    context: dict[str, Any]
+
+    def rows_of(self, units: Sample) -> UnitTable:
+        if self.unit is None:
+            return UnitTable.matched(units, self.table, "data")
+        return UnitTable.long(units, self.table, self.unit)
+
+    def variables(self, rows: UnitTable) -> pd.DataFrame:
+        """The columns that the terms use, with one row a unit."""
+        factors = _wrapped_in_c(self.terms)
+        names = _variables(self.terms, self.table)
+        columns = {name: _clean(rows.column(name), name, name in factors) for name in names}
+        return pd.DataFrame(columns, pd.RangeIndex(len(rows.units)))
+
+    def design(self, variables: pd.DataFrame, index: pd.Index) -> Design:
+        """From complete rows: formulaic loses every row to one NaN under center()."""
+        clean, factors = variables.reset_index(drop=True), {}
+        for name in clean.select_dtypes("category"):
             clean[name] = clean[name].cat.remove_unused_categories()
             factors[name] = clean[name].cat.categories
             if len(factors[name]) < 2:
                 raise ValueError(f"Factor {name!r} has the one level {first_few(factors[name])}.")
-    matrix, spec = _evaluate(terms, clean, context, endog.index[kept])
-    encoder = _FormulaRows(spec, names, factors, context, list(endog.index.names), clean)
-    positions = {str(t): np.array(j) - 1 for t, j in spec.term_indices.items() if j and j != [0]}
-    columns = list(spec.column_names[1:])
-    above = {str(a): [str(b) for b in terms if set(a.factors) < set(b.factors)] for a in terms}
-    design = Design(matrix, columns, positions, encoder, endog, kept, units, notes, above, clean)
-    return design.endog, design
+        matrix, spec = _evaluate(self.terms, clean, self.context, index)
+        encoder = _FormulaRows(spec, list(clean), factors, self.context, list(index.names), clean)
+        positions = {str(t): np.array(j) - 1 for t, j in spec.term_indices.items() if any(j)}
+        above = {
+            str(a): [str(b) for b in self.terms if set(a.factors) < set(b.factors)]
+            for a in self.terms
+        }
+        return Design(matrix, list(spec.column_names[1:]), positions, encoder, above, clean)
 
 
-def _parse(formula: str) -> tuple[str | None, Any]:
-    from formulaic import Formula
+def parse(formula: str) -> tuple[str | None, Any]:
+    """The name of the response, if there is a left side, and the terms."""
+    import formulaic
     from formulaic.errors import FormulaicError
 
     try:
-        parsed = Formula(formula)
+        parsed = formulaic.Formula(formula)
     except (FormulaicError, SyntaxError) as error:
         reason = str(error).splitlines()[0]
         raise ValueError(
@@ -181,7 +172,7 @@ def _evaluate(
             warnings.simplefilter("error", DataMismatchWarning)
             built = spec.get_model_matrix(clean, context=context, na_action="ignore")
     except (FormulaicError, DataMismatchWarning) as error:
-        advice = " Pass your own functions in context=." * ("NameError" in str(error))
+        advice = " Pass your own functions in context=." if "NameError" in str(error) else ""
         raise ValueError(f"{error}{advice}") from None
     matrix = built.to_numpy(float)[:, 1:]
     refuse_cells(~np.isfinite(matrix), list(built)[1:], index, "is undefined or infinite")

@@ -1,6 +1,8 @@
-"""A user's table, and which of its rows belong to each unit."""
+"""A model's units, and which rows of a user's table belong to each."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -8,9 +10,9 @@ import pandas as pd
 
 from ...numerics.arrays import Array
 from ...numerics.checks import first_few
-from ...objects.matching import check_length, match_labels, match_rows
+from ...objects.matching import check_length, match_labels, match_rows, per_unit
 from ...objects.sample import Sample
-from ...objects.tables import column, refuse_units, unit_codes
+from ...objects.tables import PerUnit, as_pandas, column, refuse_units, unit_codes
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,12 +31,14 @@ class UnitTable:
         filled = np.arange(len(table))
         if len(table) != len(sample):
             filled = filled[table.notna().any(axis=1)]
-        if sample.labelled:
+        if sample.index.is_(table.index):  # a column of this very table, whose labels may repeat
+            rows = np.arange(len(table))
+        elif sample.labelled:
             rows = match_rows(sample, table, what)
         else:
             check_length(sample, len(filled), what)
             rows = filled
-        unused = len(filled) - len(np.unique(rows))
+        unused = max(len(filled) - len(np.unique(rows)), 0)
         return cls(table.copy(deep=False), sample.index, rows, np.arange(len(rows)), unused)
 
     @classmethod
@@ -81,3 +85,47 @@ class UnitTable:
                 "could follow either. Pass a column's name, or a Series."
             )
         return True
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """The units that a model was ``given``, of which it uses those at the positions ``kept``.
+
+    ``mixed_orders`` says that its arguments listed them in several orders.
+    """
+
+    given: Sample
+    kept: Array
+    table: UnitTable | None = None
+    mixed_orders: bool = False
+
+    @cached_property
+    def sample(self) -> Sample:
+        return self.given if len(self.kept) == len(self.given) else self.given[self.kept]
+
+    def column(self, values: PerUnit, what: str) -> pd.Series:
+        """One value for each unit kept: from a column's name, a Series or an array."""
+        sample, table, values = self.sample, self.table, as_pandas(values)
+        if isinstance(values, str) and values in sample.index.names:
+            return per_unit(sample, values, what)
+        if isinstance(values, str):
+            if table is None:
+                raise ValueError(f"There is no table in which to look up {what}={values!r}.")
+            values = table.column(values)
+        elif table is not None and table.has_the_rows_of(values, what):
+            values = table.by_unit(pd.Series(values), what)
+        elif sample.labelled and isinstance(values, pd.Series | Mapping):
+            return per_unit(sample, values, what)
+        else:
+            self.check_position_is_clear(what)
+        if np.ndim(values) != 1 or len(values) != len(self.given):
+            return per_unit(sample, values, what)
+        chosen = pd.Series(values).iloc[self.kept]
+        return per_unit(sample, chosen.array, what).rename(chosen.name)
+
+    def check_position_is_clear(self, what: str) -> None:
+        if self.mixed_orders:
+            raise ValueError(
+                f"The response and the objects are in different orders, so {what} as a plain "
+                "array could follow either. Give it the units' labels, as a Series or a DataFrame."
+            )

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from ...inference.dependence import Independent
 from ...numerics.arrays import Array
 from ...numerics.checks import check_fraction
 from ...numerics.eigen import leading_eigenpairs
@@ -16,10 +17,14 @@ MIN_SHARE = 0.0025
 _MIN_GRAPH_SHARE = 0.01
 # The share of a component's variance that earlier ones must leave unexplained.
 _MIN_NOVELTY = 0.5
-HANDFUL = 5
+# Where eigenvalues fall off slowly, the default keeps no more components than a reader can follow.
+MAX_DEFAULT = 5
 # An eigenvalue this many times the next stands above a cliff in the scree plot.
 _CLIFF = 10
+# Of the test that a component is real.
 _ALPHA = 0.01
+# The call is close if tests at these two levels, some two standard errors to either side, disagree.
+_LENIENT, _STRICT = 0.3, 3e-5
 _N_FOLDS = 5
 _MAX_SPLITS = 6
 _MAX_SPLIT_UNITS = 5000
@@ -30,7 +35,7 @@ class Dimension(NamedTuple):
     rule: str
 
 
-def given(scaling: Scaling, count: int | str) -> Dimension:
+def as_given(scaling: Scaling, count: int | str) -> Dimension:
     """A number, or "positive" for as many as there are positive eigenvalues."""
     if isinstance(count, str):
         if count != "positive":
@@ -80,13 +85,13 @@ def by_default(scaling: Scaling, seed: int) -> Dimension:
         scaling.extend(agreed.size)
         return Dimension(min(agreed.size, len(scaling.values)), agreed.rule)
     if scaling.values[-1] >= MIN_SHARE * scaling.total:
-        scaling.extend(2 * HANDFUL + 1)
+        scaling.extend(2 * MAX_DEFAULT + 1)
     sample, shares = scaling.sample, scaling.values / scaling.total
     # Few units or few coordinates leave zero eigenvalues that say nothing about the family.
     width = int(np.prod(sample.shape[1:])) if sample.space.flat else len(sample)
     ends = scaling.complete and len(shares) < min(len(sample) - 1, width)
     clear = shares[-1] > 1e4 * ROUNDING and abs(shares.sum() - 1) < 100 * ROUNDING
-    if ends and clear and len(shares) <= HANDFUL:
+    if ends and clear and len(shares) <= MAX_DEFAULT:
         return Dimension(len(shares), "the exact rank, as all other eigenvalues are zero")
     following = 0.0 if ends else shares[-1]
     if shares.sum() > 1 + MIN_SHARE:
@@ -103,23 +108,23 @@ def _first_past(shares: Array, fraction: float) -> int:
 def _by_scree(shares: Array, following: float) -> Dimension:
     """From falling shares of the variance, and the share that follows the last."""
     count = max(1, int(np.cumprod(shares >= MIN_SHARE).sum()))
-    if count <= HANDFUL:
+    if count <= MAX_DEFAULT:
         return Dimension(count, f"those with at least {MIN_SHARE:.2%} of the variance")
     enough = _first_past(shares, 0.95) if shares.sum() >= 0.95 else len(shares) + 1
     cliffs = shares >= _CLIFF * np.append(shares[1:], following)
-    for last in range(enough, min(count, 2 * HANDFUL) + 1):
+    for last in range(enough, min(count, 2 * MAX_DEFAULT) + 1):
         if cliffs[last - 1]:
             return Dimension(last, "those above a tenfold drop in the eigenvalues")
-    if enough <= HANDFUL:
+    if enough <= MAX_DEFAULT:
         return Dimension(enough, "the fewest that explain 95% of the variance")
-    return Dimension(HANDFUL, "the default's limit, as the eigenvalues fall off slowly")
+    return Dimension(MAX_DEFAULT, "the default's limit, as the eigenvalues fall off slowly")
 
 
 def _along_graph(scaling: GraphScaling, seed: int) -> Dimension:
     """Paths zigzag, which adds small components and ones that only bend the earlier ones."""
     from scipy.spatial import KDTree
 
-    sample, shares = scaling.sample, scaling.values[:HANDFUL] / scaling.total
+    sample, shares = scaling.sample, scaling.values[:MAX_DEFAULT] / scaling.total
     floor = max(_MIN_GRAPH_SHARE, -scaling.negative_values.min(initial=0))
     scores, count = scaling.scores(len(shares)), 1
     while count < len(shares) and shares[count] > floor:
@@ -129,7 +134,7 @@ def _along_graph(scaling: GraphScaling, seed: int) -> Dimension:
             break
         count += 1
     if sample.space.flat and count > 1:
-        flat = by_default(FlatScaling(sample, HANDFUL + 1), seed)
+        flat = by_default(FlatScaling(sample, scaling.shares, MAX_DEFAULT + 1), seed)
         if flat.size < count:
             return flat
     rule = f"those with over {floor:.1%} of the variance that are no function of earlier ones"
@@ -165,28 +170,33 @@ def _by_halves(scaling: FlatScaling, seed: int) -> Dimension | None:
     if (halves := sample.halves(generator)) is None:
         return None
     root = np.sqrt(scaling.weights[used])
-    axes = _held_out_axes(sample.coords[:, used] * root)
+    numbers = Independent(len(sample)).folds(_N_FOLDS, np.arange(len(sample)), seed)
+    axes = _held_out_axes(sample.coords[:, used] * root, [numbers == k for k in range(_N_FOLDS)])
     splits = [_held_out_scores(halves, used, root, axes)]
     # Only a close call needs more splits, so that it rests on the data and not on the seed.
-    while len(splits) < _MAX_SPLITS and _agreed(splits, 0.3).size != _agreed(splits, 3e-5).size:
+    while len(splits) < _MAX_SPLITS:
+        if _agreed(splits, _LENIENT).size == _agreed(splits, _STRICT).size:
+            break
         splits.append(_held_out_scores(sample.halves(generator) or halves, used, root, axes))
     return _agreed(splits, _ALPHA)
 
 
-def _held_out_axes(coords: Array) -> list[Array]:
-    """For each fold, the principal axes of the units outside it."""
+def _held_out_axes(coords: Array, folds: list[Array]) -> list[tuple[Array, Array]]:
+    """Each fold, with the principal axes of the units outside it."""
     centred = coords - coords.mean(axis=0)
-    within = [centred[fold::_N_FOLDS].T @ centred[fold::_N_FOLDS] for fold in range(_N_FOLDS)]
-    count = min(2 * HANDFUL + 1, len(coords) // 2, coords.shape[1])
+    within = [part.T @ part for part in (centred[fold] for fold in folds)]
+    count = min(2 * MAX_DEFAULT + 1, len(coords) // 2, coords.shape[1])
     whole = np.sum(within, axis=0)
-    return [leading_eigenpairs(whole - part, count)[1] for part in within]
+    return [(fold, leading_eigenpairs(whole - x, count)[1]) for fold, x in zip(folds, within)]
 
 
-def _held_out_scores(halves: Halves, used: Array, root: Array, axes: list[Array]) -> Array:
+def _held_out_scores(
+    halves: Halves, used: Array, root: Array, axes: list[tuple[Array, Array]]
+) -> Array:
     """Both halves' scores on the axes that their unit had no part in: 2 by n by k."""
     both = np.stack([half[:, used] for half in halves])
     both -= both.mean(axis=1, keepdims=True)
-    return np.hstack([both[:, k::_N_FOLDS] @ (x * root[:, None]) for k, x in enumerate(axes)])
+    return np.hstack([both[:, fold] @ (x * root[:, None]) for fold, x in axes])
 
 
 def _agreed(splits: list[Array], alpha: float) -> Dimension:
@@ -197,9 +207,8 @@ def _agreed(splits: list[Array], alpha: float) -> Dimension:
     # A t statistic stays small where a few units make a component, however clear it is. So it
     # also counts if it dwarfs the noise, by an F test with as many units as share the noise.
     df = np.maximum(noise.sum(axis=0) ** 2 / np.maximum((noise**2).sum(axis=0), 1e-300), 1)
-    real |= variance > (special.fdtri(df, df * len(splits), 1 - alpha / 10) - 1) * noise.mean(
-        axis=0
-    )
+    ratio = special.fdtri(df, df * len(splits), 1 - alpha / 10)
+    real |= variance > (ratio - 1) * noise.mean(axis=0)
     if not (count := int(np.cumprod(real).sum())):
         return Dimension(1, "the least allowed, as split halves of the draws agree on none")
     shares = np.append(variance, variance[-1]) / variance[:count].sum()

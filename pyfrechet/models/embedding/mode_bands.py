@@ -1,68 +1,63 @@
-"""Bootstrap bands for the modes of variation."""
+"""The bootstrap of a mode of variation."""
 
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
-from ...inference.bands import critical_value, standard_errors
-from ...inference.resampling import fixed_seed, resample
-from ...numerics.arrays import Array, Seed
-from ...numerics.checks import check_count, check_fraction
-from ...numerics.errors import UndefinedError
-from ...report.frames import band_frame
-from .scaling import FlatScaling, GraphScaling, Scaling
+from ...inference.estimate import Estimate, Reference
+from ...inference.resampling import resample
+from ...numerics.arrays import Array
+from ...numerics.checks import check_count
+from ..data.model_data import ModelData
+from .scaling import FlatScaling
 
 # A resample turns a component within about this many of those that follow it.
 _FOLLOWING = 10
 
 
-def mode_band(
-    scaling: Scaling,
+def mode_estimate(
+    data: ModelData,
+    scaling: FlatScaling,
     component: int,
     score: float,
-    alpha: float,
-    simultaneous: bool,
     n_resamples: int,
-    rng: Seed,
+    seed: int,
     n_jobs: int | None,
-) -> pd.DataFrame:
-    """The band for the mean plus ``score`` times the component's loading."""
-    sample, seed = scaling.sample, fixed_seed(rng)
-    if isinstance(scaling, GraphScaling):
-        raise UndefinedError("Bands are for the straight modes of a fit without n_neighbors.")
-    space = sample.flat_space
-    assert isinstance(scaling, FlatScaling)
-    check_fraction("alpha", alpha)
+) -> Estimate:
+    """Of the mean plus ``score`` times the component's loading, at the resolved coordinates."""
     check_count("n_resamples", n_resamples, 20)
-    n, used = len(sample), sample.resolved()
-    order, longer = scaling.spread_units(n), scaling.extended(component + 1 + _FOLLOWING)
-    scores = longer.scores(min(component + 1 + _FOLLOWING, len(longer.values)))[order]
-    centred = sample.coords[order]
-    centred -= scaling.centre
-    statistic = partial(_resampled_modes, centred, scores, scaling.weights, component, score)
-    modes = resample(statistic, n_resamples, seed, n_jobs, batch=min(250, 1 + 2**22 // n))
-    rows = (modes - modes.mean(axis=0))[:, used] / np.sqrt((n_resamples - 1) * (1 - 1 / n))
-    se = standard_errors(rows)
-    reach = se * critical_value(rows, n - 1, alpha, simultaneous, seed)
-    estimate = (scaling.centre + score * scaling.loadings[:, component])[used]
-    edges = space.project_edges(np.stack([estimate, estimate - reach, estimate + reach]), used)
-    return band_frame(sample.coord_index[used], edges[0], se, edges[1], edges[2])
+    used, pieces = data.endog.resolved(), data.dependence.n_pieces
+    longer = scaling.extended(component + 1 + _FOLLOWING)
+    scores = longer.scores(min(component + 1 + _FOLLOWING, len(longer.values)))
+    solve = partial(
+        weighted_modes,
+        data.endog.coords - scaling.centre,
+        scores,
+        scaling.weights,
+        component,
+        score,
+    )
+    batch = min(250, 1 + 2**22 // len(data))
+    modes = resample(partial(_resampled, data, solve), n_resamples, seed, n_jobs, batch)
+    rows = (modes - modes.mean(axis=0))[:, used] / np.sqrt((n_resamples - 1) * (1 - 1 / pieces))
+    centre = (scaling.centre + score * scaling.loadings[:, component])[used]
+    tighten = partial(data.endog.flat_space.project_edges, used=used)
+    return Estimate(tighten(centre[None])[0], rows, Reference(pieces - 1), centre, tighten=tighten)
 
 
-def _resampled_modes(
-    centred: Array,
-    scores: Array,
-    weights: Array,
-    component: int,
-    score: float,
-    generator: np.random.Generator,
-    count: int,
+def _resampled(
+    data: ModelData, solve: partial[Array], generator: np.random.Generator, count: int
 ) -> Array:
-    """Each resample's component is solved among the leading ones, then given a power step."""
-    n, width = scores.shape
-    picks = generator.integers(n, size=(count, n)) + n * np.arange(count)[:, None]
-    shares = np.bincount(picks.ravel(), minlength=count * n).reshape(count, n) / n
+    weights = data.dependence.replicates(data.order, generator, count)
+    weights *= data.shares
+    return solve(np.divide(weights, weights.sum(axis=1, keepdims=True), out=weights))
+
+
+def weighted_modes(
+    centred: Array, scores: Array, weights: Array, component: int, score: float, shares: Array
+) -> Array:
+    """For each row of ``shares``: the component among the leading ones, then a power step."""
+    width = scores.shape[1]
     means = shares @ scores
     moments = np.stack([shares @ (scores * scores[:, [j]]) for j in range(width)], axis=1)
     vectors = np.linalg.eigh(moments - means[:, :, None] * means[:, None])[1][..., -1 - component]

@@ -1,19 +1,29 @@
 """Fréchet manifold learning: the model."""
 
-import warnings
-from typing import Any, Self
+from collections.abc import Sized
+from dataclasses import replace
+from typing import Self
+
+from numpy.typing import ArrayLike
 
 from ...inference.resampling import fixed_seed
 from ...numerics.arrays import Seed
 from ...numerics.checks import check_count, first_few
+from ...numerics.errors import FrechetWarning
+from ...numerics.warn import warn
+from ...objects.distances import Distances
 from ...objects.sample import Sample, require_sample
+from ...objects.tables import PerUnit, Table
+from ..base import Model
+from ..data.covariance import CovKeywords, CovType
+from ..data.model_data import ModelData
+from ..regression.local.model import Bandwidth
 from . import dimension
-from .precomputed import read_distances
 from .results import FrechetManifoldResults
-from .scaling import DistanceScaling, FlatScaling, GraphScaling, Scaling
+from .scaling import check_size, scale
 
 
-class FrechetManifold:
+class FrechetManifold(Model):
     """Learn a few parameters that describe a sample of objects, and the map back.
 
     Objects are embedded by classical scaling of their distances. Global Fréchet regression
@@ -28,6 +38,8 @@ class FrechetManifold:
         and map back by local Fréchet regression.
     bandwidth : float or array, optional
         Of that local regression, in the units of the embedding. By default cross-validated.
+    weights : Series, array or name of an index level, optional
+        A unit counts as if it were repeated in proportion to its weight.
 
     Examples
     --------
@@ -45,9 +57,20 @@ class FrechetManifold:
     """
 
     def __init__(
-        self, objects: Sample, *, n_neighbors: int | None = None, bandwidth: Any = None
+        self,
+        objects: Sample | ModelData,
+        *,
+        n_neighbors: int | None = None,
+        bandwidth: Bandwidth | None = None,
+        weights: PerUnit | None = None,
     ) -> None:
-        self.objects = require_sample(objects, "objects")
+        if not isinstance(objects, ModelData):
+            objects = ModelData.bind(require_sample(objects, "objects"), weights=weights)
+        # The objects are their own predictors: a fit is the way to the embedding and back.
+        self.data, self.objects = (
+            replace(objects, objects={"objects": objects.endog}),
+            objects.endog,
+        )
         if len(objects) < 2:
             raise ValueError("A family cannot be learned from one unit.")
         if n_neighbors is not None:
@@ -62,9 +85,12 @@ class FrechetManifold:
         self.bandwidth = bandwidth
 
     @classmethod
-    def from_distances(cls, distances: Any, *, n_neighbors: int | None = None) -> Self:
+    def from_distances(
+        cls, distances: Table | ArrayLike, *, n_neighbors: int | None = None
+    ) -> Self:
         """From a square matrix of distances, not squared. There is then no inverse map."""
-        return cls(read_distances(distances), n_neighbors=n_neighbors)
+        check_size(len(distances) if isinstance(distances, Sized) else 0)
+        return cls(Distances(distances), n_neighbors=n_neighbors)
 
     def fit(
         self,
@@ -73,6 +99,9 @@ class FrechetManifold:
         fve: float | None = None,
         threshold: float | None = None,
         rho: float = 1 / 3,
+        cov_type: CovType = "HC3",
+        cov_kwds: CovKeywords = None,
+        time: PerUnit | None = None,
         rng: Seed = 0,
     ) -> FrechetManifoldResults:
         """Embed the objects. At most one of the first three options chooses the dimension.
@@ -88,6 +117,8 @@ class FrechetManifold:
         threshold, rho : float, optional
             Corollary 3: keep the components whose variance reaches ``threshold * N**-rho``,
             with N the least number of draws of a unit.
+        cov_type, cov_kwds, time
+            As in :meth:`GlobalFrechet.fit`, for the bands of modes and for cross-validation.
         rng : seed
             For the random halves.
         """
@@ -96,22 +127,17 @@ class FrechetManifold:
             raise ValueError(f"Give only one of {first_few(used)}: each chooses the dimension.")
         if not (n_components is None or isinstance(n_components, str)):
             check_count("n_components", n_components)
-        count = dimension.HANDFUL + 1 if isinstance(n_components, str | None) else n_components
-        scaling, seed = self._scale(count), fixed_seed(rng)
+        count = dimension.MAX_DEFAULT + 1 if isinstance(n_components, str | None) else n_components
+        data = self.data.with_dependence(cov_type, cov_kwds, time)
+        scaling, seed = scale(data, count, self.n_neighbors), fixed_seed(rng)
         if n_components is not None:
-            chosen = dimension.given(scaling, n_components)
+            chosen = dimension.as_given(scaling, n_components)
         elif fve is not None:
             chosen = dimension.by_fve(scaling, fve)
         elif threshold is not None:
             chosen = dimension.by_threshold(scaling, threshold, rho)
         else:
             chosen = dimension.by_default(scaling, seed)
-        results = FrechetManifoldResults(self, scaling, chosen, seed)
-        if results._graph_note:
-            warnings.warn(results._graph_note, stacklevel=2)
-        return results
-
-    def _scale(self, count: int) -> Scaling:
-        if self.n_neighbors is not None:
-            return GraphScaling(self.objects, count, self.n_neighbors)
-        return (FlatScaling if self.objects.space.flat else DistanceScaling)(self.objects, count)
+        if scaling.caution:
+            warn(FrechetWarning(scaling.caution))
+        return FrechetManifoldResults(self, data, seed, scaling, chosen, self.bandwidth)

@@ -2,36 +2,60 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from ...inference.resampling import fixed_seed
 from ...numerics.arrays import Array, Seed, frozen
 from ...numerics.checks import check_count, first_few
 from ...numerics.distances import all_distances
 from ...numerics.errors import UndefinedError
 from ...numerics.hull import in_hull
+from ...objects.distances import Distances, distances_to
+from ...objects.matching import per_unit
 from ...objects.sample import Sample, require_sample
-from ...objects.tables import as_pandas, numeric_array, refuse_units, unit_index
-from ..data.design import Design, bind, new_frame
-from ..explore.descriptive import squared_distances
+from ...objects.tables import PerUnit, Table, as_pandas, numeric_array, refuse_units, unit_index
+from ...report.draft import Draft
+from ...report.embedding_plots import far_apart, plot_map, plot_scree
+from ...report.frames import band_frame
+from ...report.plots import AxesArg, label_axes, panels, plot_band
+from ...report.summary import label_text
+from ...spaces.base import Space
+from ..base import Model, RegressionResults
+from ..data.design import Design, new_frame
+from ..data.model_data import ModelData, Predictors
 from ..regression.global_.model import GlobalFrechet
+from ..regression.local.model import Bandwidth, LocalFrechet
+from ..regression.weighted import WeightedFrechetResults
 from . import dimension
-from .display import ManifoldDisplay
-from .mode_bands import mode_band
-from .precomputed import NO_INVERSE, Precomputed, distances_to
-from .scaling import N_CHECKED, N_LEADING, DistanceScaling, FlatScaling, GraphScaling, Scaling
+from .mode_bands import mode_estimate
+from .scaling import (
+    N_CHECKED,
+    N_LEADING,
+    DistanceScaling,
+    FlatScaling,
+    GraphScaling,
+    Scaling,
+    scale,
+)
 
 if TYPE_CHECKING:
-    from .model import FrechetManifold
+    from matplotlib.axes import Axes
+
+# The quantiles of a component between which its modes are shown.
+_ENDS = (0.01, 0.99)
+_MAX_ROWS = 10
+
+Components = int | str | Sequence[int | str] | None
 
 
-class FrechetManifoldResults(ManifoldDisplay):
+class FrechetManifoldResults(RegressionResults):
     """A learned family. Components count from 0, and are named comp_0, comp_1 and so on.
 
     Attributes
@@ -45,24 +69,33 @@ class FrechetManifoldResults(ManifoldDisplay):
         Their shares of the sum of all eigenvalues.
     """
 
+    title = "Fréchet manifold learning"
+
     def __init__(
-        self, model: FrechetManifold, scaling: Scaling, chosen: dimension.Dimension, seed: int
+        self,
+        model: Model,
+        data: ModelData,
+        seed: int,
+        scaling: Scaling,
+        chosen: dimension.Dimension,
+        bandwidth: Bandwidth | None,
     ) -> None:
-        self.model, self.nobs = model, len(model.objects)
+        super().__init__(model, data, seed)
         self.n_components, self.dimension_rule = chosen
         self.eigenvalues = frozen(scaling.values[: self.n_components])
-        self.explained_variance_ratio = self.eigenvalues / scaling.total
-        self._scaling, self._seed = scaling, seed
+        self.explained_variance_ratio = frozen(self.eigenvalues / scaling.total)
+        self.scaling, self._objects, self._bandwidth = scaling, data.endog, bandwidth
         self._names = component_names(self.n_components)
 
     @cached_property
-    def _scores(self) -> Array:
-        return frozen(self._scaling.scores(self.n_components))
+    def scores(self) -> Array:
+        """The ``embedding`` as a read-only array."""
+        return frozen(self.scaling.scores(self.n_components))
 
     @property
     def embedding(self) -> pd.DataFrame:
         """One row a unit. Distances between rows imitate those between the objects."""
-        return pd.DataFrame(self._scores, self.model.objects.index, self._names, copy=True)
+        return pd.DataFrame(self.scores, self._objects.index, self._names.copy(), copy=True)
 
     @cached_property
     def spectrum(self) -> pd.DataFrame:
@@ -70,7 +103,7 @@ class FrechetManifoldResults(ManifoldDisplay):
 
         For raw draws, ``noise`` is the part of each that sampling within units would give.
         """
-        scaling = self._scaling.extended(max(N_LEADING, self.n_components + 2))
+        scaling = self.scaling.extended(max(N_LEADING, self.n_components + 2))
         values, total = scaling.values, scaling.total
         table = {
             "eigenvalue": values,
@@ -81,38 +114,48 @@ class FrechetManifoldResults(ManifoldDisplay):
             table["noise"] = noise
         return pd.DataFrame(table, component_names(len(values)))
 
-    def transform(self, objects: Any) -> pd.DataFrame:
+    def transform(self, objects: Sample | Table | ArrayLike) -> pd.DataFrame:
         """Embed new objects. After ``from_distances``, give their distances to each unit."""
-        own, scaling = self.model.objects, self._scaling
-        if isinstance(own.space, Precomputed) and isinstance(scaling, DistanceScaling):
+        own, scaling = self._objects, self.scaling
+        if (
+            isinstance(scaling, DistanceScaling)
+            and isinstance(own, Distances)
+            and not isinstance(objects, Distances)
+        ):
             distances, index = distances_to(own.index, objects)
             scores = scaling.place_by_distance(distances, self.n_components)
         else:
             objects = own.conform(require_sample(objects, "objects"))
             scores, index = scaling.place(objects, self.n_components), objects.index
-        return pd.DataFrame(scores, index, self._names)
+        return pd.DataFrame(scores, index, self._names.copy())
 
     @cached_property
-    def inverse_map(self) -> Any:
+    def inverse_map(self) -> WeightedFrechetResults:
         """The Fréchet regression of the objects on the embedding."""
-        objects, model = self.model.objects, self.model
-        if isinstance(objects.space, Precomputed):
-            raise UndefinedError(NO_INVERSE)
-        design = numeric_design(objects, self._scores, list(self._names))
-        if model.n_neighbors is None:
-            return GlobalFrechet(objects, design).fit()
-        from ..regression.local.model import LocalFrechet
+        if not isinstance(self._objects.space, Space):
+            raise UndefinedError("Distances alone give an embedding, but no map back to objects.")
+        data = self.data.about(self._objects, Design.of_numbers(self.scores, list(self._names)))
+        if self.scaling.n_neighbors is None:
+            return GlobalFrechet(data, None).fit(cov_type=data.dependence)
+        return LocalFrechet(data, None, bandwidth=self._bandwidth).fit(cov_type=data.dependence)
 
-        return LocalFrechet(objects, design, bandwidth=model.bandwidth).fit()
-
-    def inverse_transform(self, eta: Any) -> Any:
+    def inverse_transform(self, eta: Table | ArrayLike) -> Sample:
         """The objects at any rows of parameters, as a sample."""
         return self.inverse_map.predict(self._parameters(eta))
 
-    def _flat_map(self) -> tuple[Array, Array]:
-        """In a flat space: the mean's coordinates, and their change with each parameter."""
-        assert isinstance(self._scaling, FlatScaling)
-        return self._scaling.centre, self._scaling.loadings[:, : self.n_components]
+    def predict_points(self, new: Predictors) -> Array:
+        if new is self.data.predictors:
+            return self.inverse_map.predict_points(self.inverse_map.data.predictors)
+        return self._points_at(self.transform(new.objects["objects"]).to_numpy())
+
+    def _points_at(self, scores: Array) -> Array:
+        return self.inverse_map.predict_points(Predictors.of_rows(scores))
+
+    def _refit(self, data: ModelData) -> FrechetManifoldResults:
+        scaling = scale(data, self.n_components, self.scaling.n_neighbors)
+        chosen = dimension.as_given(scaling, self.n_components)
+        bandwidth = getattr(self.inverse_map, "bandwidth", None)
+        return FrechetManifoldResults(self.model, data, self._seed, scaling, chosen, bandwidth)
 
     def _parameters(self, eta: Any) -> pd.DataFrame:
         """Rows of parameters: by name from a table that names them, else by position."""
@@ -137,22 +180,15 @@ class FrechetManifoldResults(ManifoldDisplay):
         refuse_units(~np.isfinite(matrix.sum(axis=1)), index, "eta is missing or infinite")
         return pd.DataFrame(matrix, index, self._names)
 
-    @cached_property
-    def fittedvalues(self) -> Any:
-        """Each object as its parameters reconstruct it."""
-        return self.inverse_map.fittedvalues
-
-    @cached_property
+    @property
     def reconstruction_distances(self) -> pd.Series:
-        """From each object to its reconstruction."""
-        objects = self.model.objects
-        squared = squared_distances(objects, self.fittedvalues.points)
-        return pd.Series(np.sqrt(squared), objects.index, name="distance")
+        """The same as ``distances``: from each object to what its parameters reconstruct."""
+        return self.distances
 
     @property
     def reconstruction_error(self) -> float:
-        """The root mean square of ``reconstruction_distances``."""
-        return float(np.sqrt((self.reconstruction_distances**2).mean()))
+        """The root mean square of ``distances``."""
+        return float(np.sqrt(self.data.shares @ self._errors))
 
     @cached_property
     def stress(self) -> float:
@@ -160,9 +196,9 @@ class FrechetManifoldResults(ManifoldDisplay):
 
         This is the root of sum (d - embedded d)² / sum d², over the pairs of up to 1,000 units.
         """
-        units = self._scaling.spread_units(N_CHECKED)
-        distances = self._scaling.distances_among(units)
-        errors = distances - all_distances(self._scores[units], None, 1.0)
+        units = self.scaling.spread_units(N_CHECKED)
+        distances = self.scaling.distances_among(units)
+        errors = distances - all_distances(self.scores[units], None, 1.0)
         return float(np.linalg.norm(errors) / np.linalg.norm(distances))
 
     @property
@@ -171,15 +207,15 @@ class FrechetManifoldResults(ManifoldDisplay):
 
         It is 0 if and only if the distances fit a Euclidean space of some dimension.
         """
-        negative = float(np.abs(self._scaling.negative_values).sum())
+        negative = float(np.abs(self.scaling.negative_values).sum())
         return negative / (1 + 2 * negative)
 
     @property
     def graph_parts(self) -> pd.Series | None:
         """With ``n_neighbors``, the connected part of the graph that each unit is in."""
-        if not isinstance(self._scaling, GraphScaling):
+        if not isinstance(self.scaling, GraphScaling):
             return None
-        return pd.Series(self._scaling.parts, self.model.objects.index, name="part")
+        return pd.Series(self.scaling.parts, self._objects.index, name="part")
 
     def _component(self, component: int | str) -> int:
         if isinstance(component, str) and component in self._names:
@@ -190,22 +226,18 @@ class FrechetManifoldResults(ManifoldDisplay):
             f"There is no component {component!r}. They count from 0: {first_few(self._names, 10)}."
         )
 
-    def _along(self, component: int | str, quantiles: Any) -> pd.DataFrame:
+    def _along(self, component: int | str, quantiles: ArrayLike) -> pd.DataFrame:
         """Parameters at quantiles of one component, with the others at their mean, 0."""
         k, levels = self._component(component), np.array(quantiles, float, ndmin=1)
         if levels.ndim > 1 or not (len(levels) and ((levels >= 0) & (levels <= 1)).all()):
             raise ValueError(f"quantiles must be numbers in [0, 1], not {quantiles!r}.")
         eta = np.zeros((len(levels), self.n_components))
-        eta[:, k] = np.quantile(self._scores[:, k], levels)
+        eta[:, k] = np.quantile(self.scores[:, k], levels)
         return pd.DataFrame(eta, pd.Index(levels, name="quantile"), self._names)
 
-    def _sweep(self, k: int) -> Array:
-        """Even steps from one component's 1% to its 99% quantile."""
-        return sweep(self._scores[:, k])[:, None] * (np.arange(self.n_components) == k)
-
     def modes(
-        self, component: int | str = 0, quantiles: Any = (0.01, 0.25, 0.5, 0.75, 0.99)
-    ) -> Any:
+        self, component: int | str = 0, quantiles: ArrayLike = (0.01, 0.25, 0.5, 0.75, 0.99)
+    ) -> Sample:
         """The objects at ``quantiles`` of one component, with the others held at 0."""
         return self.inverse_transform(self._along(component, quantiles))
 
@@ -225,11 +257,22 @@ class FrechetManifoldResults(ManifoldDisplay):
         Units are resampled, and the mean and the component's direction are learned again.
         The score is held at its observed ``quantile``.
         """
-        k = self._component(component)
+        if self.scaling.n_neighbors is not None:
+            raise UndefinedError("Bands are for the straight modes of a fit without n_neighbors.")
+        if not isinstance(self.scaling, FlatScaling):
+            raise self._objects.not_flat()
+        k, seed = self._component(component), fixed_seed(rng)
         score = self._along(k, [quantile]).iloc[0, k]
-        return mode_band(self._scaling, k, score, alpha, simultaneous, n_resamples, rng, n_jobs)
+        estimate = mode_estimate(self.data, self.scaling, k, score, n_resamples, seed, n_jobs)
+        index = self._objects.coord_index[self._objects.resolved()]
+        return band_frame(index, *estimate.band(alpha, simultaneous, seed))
 
-    def interpolate(self, start: Any, end: Any, at: Any = (0, 0.25, 0.5, 0.75, 1)) -> Any:
+    def interpolate(
+        self,
+        start: Hashable | Sample,
+        end: Hashable | Sample,
+        at: ArrayLike = (0, 0.25, 0.5, 0.75, 1),
+    ) -> Sample:
         """The family's objects at fractions of the way from ``start`` to ``end``.
 
         Each end is a unit's label or a sample of one object.
@@ -241,27 +284,27 @@ class FrechetManifoldResults(ManifoldDisplay):
 
     def _positions(self, label: Any) -> list[int]:
         try:
-            found = self.model.objects.index.get_loc(label)
+            found = self._objects.index.get_loc(label)
         except KeyError:
             raise ValueError(f"No unit has the label {label!r}.") from None
         return list(np.atleast_1d(np.arange(self.nobs)[found]))
 
     def _one_point(self, unit: Any) -> Array:
         given = isinstance(unit, Sample)
-        points = self.transform(unit).to_numpy() if given else self._scores[self._positions(unit)]
+        points = self.transform(unit).to_numpy() if given else self.scores[self._positions(unit)]
         if len(points) != 1:
             raise ValueError(f"Each end must be one object, not {len(points)}.")
         return np.asarray(points[0])
 
-    def in_hull(self, eta: Any) -> pd.Series:
+    def in_hull(self, eta: Sample | Table | ArrayLike) -> pd.Series:
         """Whether parameters, or objects, lie in the embedding's convex hull.
 
         The inverse map is consistent there, and extrapolates elsewhere.
         """
         points = self.transform(eta) if isinstance(eta, Sample) else self._parameters(eta)
-        return pd.Series(in_hull(points.to_numpy(), self._scores), points.index, name="in_hull")
+        return pd.Series(in_hull(points.to_numpy(), self.scores), points.index, name="in_hull")
 
-    def simulate(self, size: int, *, rng: Seed = None) -> Any:
+    def simulate(self, size: int, *, rng: Seed = None) -> Sample:
         """New objects from the learned family.
 
         Each lies at a random point between a random unit and one of its neighbours in the
@@ -271,25 +314,165 @@ class FrechetManifoldResults(ManifoldDisplay):
 
         check_count("size", size)
         generator = np.random.default_rng(rng)
-        scores = self._scores[self._scaling.spread_units(self.nobs)]
+        scores = self.scores[self.scaling.spread_units(self.nobs)]
         start = scores[generator.integers(self.nobs, size=size)]
         reach = min(self.nobs - 1, 2 * self.n_components + 3)
         neighbours = KDTree(scores).query(start, reach + 1)[1]
         end = scores[neighbours[np.arange(size), generator.integers(1, reach + 1, size)]]
         return self.inverse_transform(start + generator.random((size, 1)) * (end - start))
 
+    # Display
+
+    def _header(self) -> dict[str, Any]:
+        objects = self._objects
+        name = "" if objects.name is None else f" of {objects.name}"
+        return {"Objects": objects.noun + name, "Metric": objects.space.metric}
+
+    def _describe(self, draft: Draft, alpha: float) -> None:
+        draft.facts |= {
+            "Components": self.n_components,
+            "Explained variance": self.explained_variance_ratio.sum(),
+            "Stress": self.stress,
+            "Negative eigenvalues": self.negative_share,
+        }
+        shown = self.spectrum.iloc[: min(self.n_components + 2, _MAX_ROWS)]
+        kept = np.where(np.arange(len(shown)) < self.n_components, "yes", "no")
+        draft.tables["Eigenvalues"] = shown.assign(kept=kept)
+        draft.notes += [
+            f"Components kept: {self.dimension_rule}.",
+            "Stress is the relative error of the embedded distances. It and the negative "
+            "eigenvalues' share are 0 for a flat family of this dimension.",
+        ]
+        if self.scaling.n_neighbors is not None:
+            draft.facts["Neighbours"] = self.scaling.n_neighbors
+        if isinstance(self._objects.space, Space):
+            try:
+                draft.facts["Reconstruction error"] = self.reconstruction_error
+                draft.tables["From each component's 1% to its 99% quantile"] = self._effects()
+                draft.notes.append("The reconstruction error is a root mean squared distance.")
+                if (bandwidth := getattr(self.inverse_map, "bandwidth", None)) is not None:
+                    widths = ", ".join(f"{x:.4g}" for x in np.ravel(bandwidth))
+                    rule = "cross-validated" if self._bandwidth is None else "as given"
+                    draft.notes.append(f"The local inverse map has bandwidth {widths} ({rule}).")
+            except UndefinedError as error:
+                draft.notes.append(f"The inverse map is undefined in places. {error}")
+        draft.notes += [self.scaling.caution, *self._cautions()]
+
+    def _cautions(self) -> Iterator[str]:
+        if self.explained_variance_ratio.sum() > 1 + 1e-9:
+            yield "Shares can pass 1, as their total counts the negative eigenvalues."
+        kept = self.spectrum.iloc[: self.n_components]
+        if "noise" in kept and len(noisy := kept.index[kept["noise"] > kept["eigenvalue"] / 3]):
+            yield (
+                f"Over a third of the variance of {', '.join(noisy[:5])} is sampling noise. If "
+                "long tails cause it, levels that stay away from 0 and 1 remove much of it."
+            )
+        squares = (self.embedding**2).mul(self.data.shares * self.nobs, axis="index")
+        for name, shares in (squares / self.eigenvalues).iloc[:, :2].items():
+            if shares.max() > max(0.2, 15 / self.nobs):
+                unit = label_text(shares.idxmax())
+                yield f"Unit {unit} alone makes {shares.max():.0%} of the variance of {name}."
+
+    def _effects(self) -> pd.DataFrame:
+        names = self._names[:5]
+        ends = pd.concat([self._along(name, _ENDS) for name in names], ignore_index=True)
+        modes = self._objects.like(self._points_at(ends.to_numpy()))
+        shown = {x: y for x, y in modes.describe().iloc[:, :3].items() if isinstance(x, str)}
+        if modes.space.flat and sum(np.ptp(values) > 0 for values in shown.values()) < 2:
+            shown = {name: modes.coords @ x for name, x in self._objects.features().items()}
+        table = pd.DataFrame({"score": ends.sum(axis=1)} | shown)
+        rows = pd.MultiIndex.from_product([names, ["1%", "99%"]], names=["component", "at"])
+        rounding = 1e-12 * min(1, table["score"].max())
+        return table.mask(table.abs() < rounding, 0.0).set_axis(rows)
+
+    def _chosen(self, components: Components) -> list[int]:
+        if components is None:
+            return list(range(min(2, self.n_components)))
+        return [self._component(k) for k in np.ravel(np.array(components, object))]
+
+    def _caption(self, k: int) -> str:
+        return f"comp_{k} ({self.explained_variance_ratio[k]:.1%} of the variance)"
+
+    def plot(
+        self,
+        components: Components = None,
+        *,
+        ax: AxesArg = None,
+        color_by: PerUnit | None = None,
+        **options: Any,
+    ) -> list[Axes]:
+        """The modes of each component from its 1% to its 99% quantile, beside the data.
+
+        ``components`` defaults to the first two, and ``color_by``, for the data, to the first
+        of them. ``options`` go to the sample's ``plot``, as in ``kind="quantile"``.
+        """
+        chosen, views = self._chosen(components), []
+        for k in chosen:
+            steps = pd.Series(sweep(self.scores[:, k]), name=self._names[k])
+            modes = self._points_at(np.outer(steps, np.eye(self.n_components)[k]))
+            views.append((self._objects.like(modes), steps, self._caption(k)))
+        if color_by is None:
+            first = self.embedding.iloc[:, chosen[0]]
+            first = first.clip(*first.quantile(_ENDS))
+            color_by = first if first.index.is_unique else first.to_numpy()
+        views.append((self._objects, color_by, "Observed"))
+        axes = panels(len(views), ax, columns=2 if len(views) == 4 else 3)
+        for panel, (objects, colors, title) in zip(axes, views):
+            objects.plot(ax=panel, color_by=colors, **options)
+            panel.set_title(title, fontsize="medium")
+        return axes
+
+    def plot_embedding(
+        self,
+        components: Components = None,
+        *,
+        ax: AxesArg = None,
+        color_by: PerUnit | None = None,
+        labels: int | str | Sequence[Hashable] | None = 12,
+    ) -> Axes:
+        """A map of the units on two components, by default the first two.
+
+        ``labels`` lists the units to name, or counts them: those named are then far apart.
+        With one component, the other axis is each unit's rank.
+        """
+        if len(chosen := self._chosen(components)) not in (1, 2):
+            raise ValueError(f"A map shows one or two components, not {len(chosen)}.")
+        points = self.embedding.iloc[:, chosen].set_axis(list(map(self._caption, chosen)), axis=1)
+        if len(chosen) == 1:
+            points["rank"] = points.iloc[:, 0].rank(method="first").to_numpy()
+        if labels is None or isinstance(labels, int):
+            named = far_apart(points.to_numpy(), labels or 0)
+        else:
+            listed = [labels] if isinstance(labels, str) else labels
+            named = [i for label in listed for i in self._positions(label)]
+        colors = None if color_by is None else per_unit(self._objects, color_by, "color_by")
+        return plot_map(points, named, colors, ax)
+
+    def plot_scree(self, *, ax: AxesArg = None) -> Axes:
+        """The leading eigenvalues on a log scale, with the noise floor where one is known.
+
+        That is the sampling noise of raw draws, or the size of the most negative eigenvalue.
+        """
+        negative = -self.scaling.negative_values.min(initial=0) * self.scaling.total
+        return plot_scree(self.spectrum, self.n_components, negative, ax)
+
+    def plot_mode_bands(
+        self, component: int | str = 0, *, ax: AxesArg = None, **options: Any
+    ) -> Axes:
+        """The modes at a component's 1% and 99% quantiles, in bands; see ``mode_band``."""
+        bands = [self.mode_band(component, level, **options) for level in _ENDS]
+        (axes,) = panels(1, ax)
+        for band, level, color in zip(bands, _ENDS, ("C0", "C3")):
+            plot_band(band, axes, color, f"{level:.0%} quantile")
+        axes.legend(title=self._names[self._component(component)], fontsize="small")
+        return label_axes(axes, bands[0].index.name, self._objects.name or "value")
+
 
 def sweep(values: Array) -> Array:
     """Even steps through the bulk of ``values``, one for each curve of a plot."""
-    low, high = np.quantile(values, [0.01, 0.99])
+    low, high = np.quantile(values, _ENDS)
     return np.linspace(low, high, 11)
 
 
 def component_names(count: int) -> pd.Index:
     return pd.Index([f"comp_{k}" for k in range(count)], name="component")
-
-
-def numeric_design(objects: Sample, matrix: Array, columns: list[str]) -> Design:
-    """A design with named columns whose rows follow the units, whatever their labels."""
-    design = bind(objects.with_index(None), pd.DataFrame(matrix, columns=columns))[1]
-    return replace(design, given=objects)

@@ -7,19 +7,25 @@ from typing import Self
 
 import numpy as np
 
+from ...inference.resampling import canonical_order
 from ...numerics.arrays import Array, row_blocks
 from ...numerics.eigen import inner_products, leading_eigenpairs
 from ...numerics.geodesics import graph_distances, nearest
+from ...numerics.limits import EMBEDDED_UNITS
 from ...objects.sample import Sample
+from ..data.model_data import ModelData
 
 # The eigenvalues that a scree plot shows.
 N_LEADING = 20
 # An eigenvalue below this share of the first is rounding error.
 ROUNDING = 1e-12
-# Three matrices of this order take 2.4 GB.
-MAX_UNITS = 10_000
 # Checks that are quadratic or cubic in the number of units use this many.
 N_CHECKED = 1000
+
+
+# The share of the largest loading that counts as large. It is no round number, so that loadings in
+# a simple ratio do not tie with it.
+_LARGE = 0.437
 
 
 class Scaling(ABC):
@@ -38,9 +44,13 @@ class Scaling(ABC):
     total: float
     values: Array
     complete: bool
+    n_neighbors: int | None = None
+    caution = ""
 
-    def __init__(self, sample: Sample) -> None:
-        self.sample = sample
+    def __init__(self, sample: Sample, shares: Array | None) -> None:
+        """``shares`` are the units' weights, which sum to 1."""
+        self.sample, self.shares = sample, shares
+        self._roots = np.ones(len(sample)) if shares is None else np.sqrt(shares * len(sample))
 
     def _solve(self, matrix: Array, count: int, rounding: float = 0.0) -> Array:
         self.total = float(np.trace(matrix))
@@ -67,12 +77,8 @@ class Scaling(ABC):
         return longer
 
     def spread_units(self, count: int) -> Array:
-        """Up to ``count`` positions, evenly spaced along the first component.
-
-        Whatever is random starts from this order, and so does not depend on the rows' order.
-        """
-        scores = self.scores(min(3, len(self.values)))
-        order = np.lexsort(np.round(scores / scores[:, 0].std(), 6).T[::-1])
+        """Up to ``count`` positions, evenly spaced along the first component."""
+        order = canonical_order(*self.scores(min(3, len(self.values))).T)
         return order[np.linspace(0, len(order) - 1, min(count, len(order))).round().astype(int)]
 
     @abstractmethod
@@ -103,10 +109,10 @@ class FlatScaling(Scaling):
     its score.
     """
 
-    def __init__(self, sample: Sample, count: int) -> None:
-        super().__init__(sample)
+    def __init__(self, sample: Sample, shares: Array | None, count: int) -> None:
+        super().__init__(sample, shares)
         self.weights = sample.coord_weights
-        self.centre = sample.coords.mean(axis=0)
+        self.centre = sample.coords.mean(axis=0) if shares is None else shares @ sample.coords
         self._decompose(count)
 
     def _decompose(self, count: int) -> None:
@@ -115,21 +121,24 @@ class FlatScaling(Scaling):
         rounding = n * 1e-28 * (self.centre**2 @ self.weights)
         if n < m:
             centred = (coords - self.centre) * root
-            centred -= centred.mean(axis=0)
+            centred -= self._roots**2 @ centred / n
+            centred *= self._roots[:, None]
             axes = centred.T @ self._solve(centred @ centred.T, count, rounding)
             axes /= np.linalg.norm(axes, axis=0)
         else:
             products, drift = np.zeros((m, m)), np.zeros(m)
             for rows in row_blocks(n, min(m, 256)):
                 centred = coords[rows] - self.centre
+                if self.shares is not None:
+                    centred *= self._roots[rows, None]
                 products += centred.T @ centred
-                drift += np.ones(len(centred)) @ centred
+                drift += self._roots[rows] @ centred
             # The centre's own rounding error must not pass for variation.
             products -= np.outer(drift, drift / n)
             axes = self._solve(products * np.outer(root, root), count, rounding)
         # The last large loading is positive: for distributions, upper quantiles rise.
         loadings = axes / root[:, None]
-        large = np.abs(loadings) >= 0.437 * np.abs(loadings).max(axis=0)
+        large = np.abs(loadings) >= _LARGE * np.abs(loadings).max(axis=0)
         last = m - 1 - large[::-1].argmax(axis=0)
         self.loadings = loadings * np.sign(loadings[last, np.arange(len(last))])
 
@@ -150,22 +159,29 @@ class FlatScaling(Scaling):
 class DistanceScaling(Scaling):
     """The paper's Algorithm 1, for any space. New objects enter by Gower's formula."""
 
-    def __init__(self, sample: Sample, count: int) -> None:
-        super().__init__(sample)
+    def __init__(self, sample: Sample, shares: Array | None, count: int) -> None:
+        super().__init__(sample, shares)
         check_size(len(sample))
         self.distances = self._geodesics(sample.space.pairwise(sample.points))
         if not np.isfinite(self.distances.sum()):
             raise ValueError(f"The {sample.space.metric} metric gave infinite or NaN distances.")
-        self._mean_squares = np.einsum("ij,ij->j", self.distances, self.distances) / len(sample)
+        self._mean_squares = np.einsum(
+            "ij,ij,i->j", self.distances, self.distances, self._roots**2 / len(sample)
+        )
         self._decompose(count)
 
     def _geodesics(self, direct: Array) -> Array:
         return direct
 
     def _decompose(self, count: int) -> None:
-        vectors = self._solve(inner_products(self.distances), count)
+        products, roots = inner_products(self.distances), self._roots[:, None]
+        if self.shares is not None:
+            to_mean = products @ self.shares
+            products -= to_mean + (to_mean - to_mean @ self.shares)[:, None]
+            products *= roots * roots.T
+        vectors = self._solve(products, count) / roots
         # The longer tail is on the right; in a symmetric sample, the first unit is.
-        skewness = (vectors**3).sum(axis=0)
+        skewness = self._roots**2 @ vectors**3
         first = vectors[(np.abs(vectors) > 1e-6).argmax(axis=0), np.arange(vectors.shape[1])]
         self._vectors = vectors * np.sign(np.where(np.abs(skewness) > 1e-9, skewness, first))
 
@@ -181,8 +197,9 @@ class DistanceScaling(Scaling):
     def place_by_distance(self, direct: Array, count: int) -> Array:
         """From each new object's distance to each unit."""
         gaps = self._mean_squares - direct**2
-        gaps -= gaps.mean(axis=1, keepdims=True)
-        return gaps @ self._vectors[:, :count] / (2 * np.sqrt(self.values[:count]))
+        masses = self._roots[:, None] ** 2
+        gaps -= gaps @ masses / len(masses)
+        return gaps @ (masses * self._vectors[:, :count]) / (2 * np.sqrt(self.values[:count]))
 
     def distances_among(self, positions: Array) -> Array:
         return self.distances[np.ix_(positions, positions)]
@@ -197,12 +214,20 @@ class DistanceScaling(Scaling):
 class GraphScaling(DistanceScaling):
     """ISOMAP: distances are shortest paths through each unit's nearest neighbours."""
 
-    def __init__(self, sample: Sample, count: int, n_neighbors: int) -> None:
+    n_neighbors: int
+
+    def __init__(self, sample: Sample, shares: Array | None, count: int, n_neighbors: int) -> None:
         self.n_neighbors = n_neighbors
-        super().__init__(sample, count)
+        super().__init__(sample, shares, count)
 
     def _geodesics(self, direct: Array) -> Array:
         paths, self.parts = graph_distances(direct, self.n_neighbors)
+        if self.parts.any():
+            self.caution = (
+                f"The graph of {self.n_neighbors} neighbours falls into {self.parts.max() + 1} "
+                "parts (see graph_parts). They were joined by their shortest links, and every "
+                "unit is kept. A larger n_neighbors may connect it."
+            )
         return paths
 
     def place_by_distance(self, direct: Array, count: int) -> Array:
@@ -213,10 +238,14 @@ class GraphScaling(DistanceScaling):
         return super().place_by_distance(np.array(paths), count)
 
 
+def scale(data: ModelData, count: int, n_neighbors: int | None) -> Scaling:
+    """The first ``count`` components of the response, by the route that suits it."""
+    sample, shares = data.endog, None if data.weights is None else data.shares
+    if n_neighbors is not None:
+        return GraphScaling(sample, shares, count, n_neighbors)
+    return (FlatScaling if sample.space.flat else DistanceScaling)(sample, shares, count)
+
+
 def check_size(n: int) -> None:
-    if n > MAX_UNITS:
-        raise ValueError(
-            f"This needs the distances between all {n:,} units, and the limit is {MAX_UNITS:,}. "
-            "Fit a subsample and place the rest with transform(), or use a flat metric "
-            "without n_neighbors."
-        )
+    advice = "Fit a subsample and place the rest with transform(), or use a flat metric alone."
+    EMBEDDED_UNITS.check(n, advice)

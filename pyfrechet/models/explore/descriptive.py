@@ -1,18 +1,19 @@
 """Means, variances and distances of objects."""
 
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
-from ...numerics.arrays import Array, row_blocks
+from ...numerics.arrays import Array
 from ...objects.matching import numbers_per_unit
 from ...objects.sample import Sample, require_sample
+from ...objects.tables import PerUnit
 
 Kind = TypeVar("Kind", bound=Sample)
 
 
-def frechet_mean(objects: Kind, weights: Any = None) -> Kind:
+def frechet_mean(objects: Kind, weights: PerUnit | None = None) -> Kind:
     """The object that minimises the weighted sum of squared distances, as a sample of one.
 
     ``weights`` are scaled to sum to 1, and some may be negative.
@@ -25,15 +26,15 @@ def frechet_mean(objects: Kind, weights: Any = None) -> Kind:
     array([[1., 3.]])
     """
     shares = _shares(objects, weights)
-    return objects.like(objects.space.mean(objects.points, shares[None]))
+    return objects.like(objects.mean_space.mean(objects.points, shares[None]))
 
 
-def frechet_variance(objects: Sample, weights: Any = None) -> float:
+def frechet_variance(objects: Sample, weights: PerUnit | None = None) -> float:
     """The mean squared distance to the Fréchet mean, with divisor n."""
     shares = _shares(objects, weights)
     if (shares < 0).any():
         raise ValueError("A variance needs weights that are not negative.")
-    return float(shares @ squared_distances(objects, frechet_mean(objects, weights).points))
+    return float(shares @ objects.squared_distances(frechet_mean(objects, weights).points))
 
 
 def pairwise_distances(a: Sample, b: Sample | None = None) -> pd.DataFrame:
@@ -45,14 +46,7 @@ def pairwise_distances(a: Sample, b: Sample | None = None) -> pd.DataFrame:
     return pd.DataFrame(a.space.pairwise(a.points, b.points), a.index, b.index, copy=False)
 
 
-def squared_distances(objects: Sample, points: Array) -> Array:
-    """From each unit to its own point, or to one point for all."""
-    own, points = objects.points, np.broadcast_to(points, objects.shape)
-    blocks = row_blocks(len(own), own[0].size)
-    return np.concatenate([objects.space.distance(own[rows], points[rows]) for rows in blocks]) ** 2
-
-
-def _shares(objects: Sample, weights: Any) -> Array:
+def _shares(objects: Sample, weights: PerUnit | None) -> Array:
     require_sample(objects, "objects")
     if weights is None:
         return np.full(len(objects), 1 / len(objects))

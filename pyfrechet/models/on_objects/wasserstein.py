@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from ...numerics.arrays import Array
 from ...numerics.checks import check_choice, first_few
-from ...objects.distributions import Distributions
-from ...report.plots import label_axes, panels
+from ...objects.numbers import Numbers
+from ...objects.tables import PerUnit
+from ...report.plots import AxesArg, label_axes, panels
+from ...spaces.wasserstein import Wasserstein
+from ..base import Model
+from ..data.binding import Covariates, ObjectPredictors, Response
+from ..data.model_data import ModelData
+from ..embedding.results import FrechetManifoldResults
+from ..embedding.scaling import FlatScaling
 from .manifold import ManifoldRegression
-from .manifold_results import ManifoldRegressionResults
+from .manifold_results import Embeddings, ManifoldRegressionResults
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,7 +35,7 @@ class WassersteinRegression(ManifoldRegression):
 
     Parameters
     ----------
-    endog, exog, covariates, missing
+    endog, exog, covariates, weights, missing
         As in :class:`ManifoldRegression`, with distributions under the Wasserstein metric.
     projection : {"nearest", "boundary"}
         For a fitted tangent that gives no valid quantile function: take the nearest valid
@@ -46,46 +53,58 @@ class WassersteinRegression(ManifoldRegression):
     array([[2., 8.]])
     """
 
-    title: ClassVar[str] = "Wasserstein regression"
-
     def __init__(
         self,
-        endog: Any,
-        exog: Any,
-        covariates: Any = None,
+        endog: Response,
+        exog: ObjectPredictors,
+        covariates: Covariates = None,
         *,
+        weights: PerUnit | None = None,
         missing: str = "raise",
         projection: str = "nearest",
     ) -> None:
         check_choice("projection", projection, ("nearest", "boundary"))
-        super().__init__(endog, exog, covariates, missing=missing)
+        super().__init__(endog, exog, covariates, weights=weights, missing=missing)
         self.projection = projection
-        for sample in [*self.exog.values(), *([] if self.numeric else [self.endog])]:
-            if not (isinstance(sample, Distributions) and sample.space.flat):
+        response = [] if isinstance(self.endog, Numbers) else [self.endog]
+        for sample in [*self.data.objects.values(), *response]:
+            if not isinstance(sample.space, Wasserstein):
                 raise TypeError(
                     f"This model takes distributions under the Wasserstein metric, not "
                     f"{sample.noun} under the {sample.space.metric} one. See ManifoldRegression."
                 )
 
-    def _results(self, *parts: Any) -> WassersteinRegressionResults:
-        return WassersteinRegressionResults(self, *parts)
+    def _results(
+        self, data: ModelData, seed: int, embeddings: Embeddings
+    ) -> WassersteinRegressionResults:
+        return WassersteinRegressionResults(self, data, seed, embeddings, self.projection)
 
 
 class WassersteinRegressionResults(ManifoldRegressionResults):
     """A fitted :class:`WassersteinRegression`, with all of a manifold regression's results."""
 
-    def _points(self, matrix: Array) -> Array:
-        scores, model = self._linear(matrix), self.model
-        if self.response_manifold is None:
-            return scores
-        assert isinstance(model, WassersteinRegression) and isinstance(model.endog, Distributions)
-        mean, loadings = self.response_manifold._flat_map()
-        tangents = scores @ loadings.T
-        if model.projection == "boundary":
-            tangents *= _longest_step(mean, tangents, model.endog.support)[:, None]
-        return model.endog.flat_space.nearest_points(mean + tangents)
+    title = "Wasserstein regression"
 
-    def coefficient_function(self, predictor: str | None = None) -> Any:
+    def __init__(
+        self, model: Model, data: ModelData, seed: int, embeddings: Embeddings, projection: str
+    ) -> None:
+        super().__init__(model, data, seed, embeddings)
+        self._projection = projection
+
+    def _refit(self, data: ModelData) -> WassersteinRegressionResults:
+        embeddings = self._embeddings_of(data)
+        return type(self)(self.model, data, self._seed, embeddings, self._projection)
+
+    def _objects_at(self, scores: Array) -> Array:
+        space = self.data.endog.space
+        assert isinstance(space, Wasserstein)
+        mean, loadings = _tangent_axes(self.response_manifold)
+        tangents = scores @ loadings.T
+        if self._projection == "boundary":
+            tangents *= _longest_step(mean, tangents, space.support)[:, None]
+        return space.nearest_points(mean + tangents)
+
+    def coefficient_function(self, predictor: str | None = None) -> pd.DataFrame | pd.Series:
         """beta(s, t): the effect of a predictor's quantile at level s on the response's at t.
 
         The fitted tangent at t is the integral over s of beta times the predictor's tangent.
@@ -94,17 +113,15 @@ class WassersteinRegressionResults(ManifoldRegressionResults):
         name = next(iter(self.manifolds)) if predictor is None else predictor
         if name not in self.manifolds:
             raise ValueError(f"No predictor {name!r}; there are {first_few(self.manifolds)}.")
-        slopes = self.linear_fit.params.to_numpy()[1 + self.linear_fit.model.design.terms[name]]
-        beta = self.manifolds[name]._flat_map()[1] @ slopes
-        levels = self.model.exog[name].coord_index.rename(f"level of {name}")
+        slopes = self.linear_fit.params.to_numpy()[1 + self._design.terms[name]]
+        beta = _tangent_axes(self.manifolds[name])[1] @ slopes
+        levels = self.data.objects[name].coord_index.rename(f"level of {name}")
         if self.response_manifold is None:
             return pd.Series(beta[:, 0], levels, name="coefficient")
-        beta = beta @ self.response_manifold._flat_map()[1].T
-        return pd.DataFrame(
-            beta, levels, self.model.endog.coord_index.rename("level of the response")
-        )
+        columns = self.data.endog.coord_index.rename("level of the response")
+        return pd.DataFrame(beta @ _tangent_axes(self.response_manifold)[1].T, levels, columns)
 
-    def plot(self, *, ax: Any = None, **options: Any) -> list[Axes]:
+    def plot(self, *, ax: AxesArg = None, **options: Any) -> list[Axes]:
         """As for a manifold regression, and then each predictor's coefficient function."""
         count = 1 + len(self.manifolds)
         axes = panels(2 * count - 1, ax)
@@ -122,6 +139,12 @@ class WassersteinRegressionResults(ManifoldRegressionResults):
             side = beta.name if beta.ndim == 1 else beta.columns.name
             label_axes(panel, beta.index.name, side, "Coefficient function")
         return axes
+
+
+def _tangent_axes(manifold: FrechetManifoldResults | None) -> tuple[Array, Array]:
+    """The mean's quantiles, and their change with each component."""
+    assert manifold is not None and isinstance(manifold.scaling, FlatScaling)
+    return manifold.scaling.centre, manifold.scaling.loadings[:, : manifold.n_components]
 
 
 def _longest_step(mean: Array, tangents: Array, support: tuple[float, float]) -> Array:

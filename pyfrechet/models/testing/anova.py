@@ -8,20 +8,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ...inference.integrated import SMALLEST_PVALUE
+from ...inference.estimate import SMALLEST_PVALUE
+from ...inference.resampling import draw_orders
 from ...numerics.arrays import Array, Seed
 from ...numerics.checks import first_few
 from ...numerics.errors import UndefinedError
 from ...numerics.scans import group_spreads
-from ...objects.matching import per_unit
 from ...objects.sample import Sample, require_sample
 from ...objects.tables import refuse_near_duplicates
 from ...report.summary import Summary, label_text
 from ...spaces.base import Space
+from ..data.design import Design
+from ..data.model_data import ModelData
 from .homogeneity import (
     EQUAL,
-    HomogeneityTest,
-    draw_orders,
+    HomogeneityResults,
     narrowed,
     pooled_squared,
     squared_to_means,
@@ -75,7 +76,7 @@ def anova(
     )
 
 
-class AnovaResults(HomogeneityTest):
+class AnovaResults(HomogeneityResults):
     """The outcome of :func:`anova`.
 
     Attributes
@@ -96,9 +97,12 @@ class AnovaResults(HomogeneityTest):
     """
 
     def __init__(self, objects: Sample, groups: Any, *options: Any) -> None:
-        super().__init__(objects, *options)
-        self.groups = per_unit(objects, groups, "groups")
+        data = ModelData.bind(objects)
+        self.groups = data.units.column(groups, "groups")
         self._codes, self._labels = _group_codes(self.groups)
+        super().__init__(
+            data.about(objects, Design.of_numbers(self._codes[:, None], ["group"])), *options
+        )
         self._sizes = np.bincount(self._codes)
         arrangement = np.arange(self.nobs)[None], self._codes[None], self._sizes
         if objects.space.flat:
@@ -123,11 +127,7 @@ class AnovaResults(HomogeneityTest):
         self.rsquared = float(max(between[0], 0) / self._pooled.mean())
 
     def _resampled(self) -> Any:
-        # An order that the data fix, so that shuffled rows give the same p-value.
-        space, points = self.objects.space, self.objects.points
-        to_farthest = space.pairwise(points[[self._pooled.argmax()]], points)[0]
-        keys = (np.round(x / x.max(), 8) for x in (to_farthest, self._pooled))
-        order = np.lexsort((self._codes, *keys))
+        space, points, order = self.objects.space, self.objects.points, self.data.order
         if space.flat:
             spreads = partial(group_spreads, narrowed(self._points[order]))
         else:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ...inference.resampling import draw_orders
 from ...numerics.arrays import Array, Seed
 from ...numerics.checks import check_count
 from ...numerics.errors import UndefinedError
@@ -18,10 +19,10 @@ from ...objects.sample import Sample, require_sample
 from ...report.plots import label_axes, panels, plain
 from ...report.summary import Summary, label_text
 from ...spaces.base import Space
+from ..data.model_data import ModelData
 from .homogeneity import (
     EQUAL,
-    HomogeneityTest,
-    draw_orders,
+    HomogeneityResults,
     narrowed,
     pooled_squared,
     squared_to_means,
@@ -86,7 +87,7 @@ def change_point(
     return ChangePointResults(objects, time, trim, block_length, method, n_resamples, rng, n_jobs)
 
 
-class ChangePointResults(HomogeneityTest):
+class ChangePointResults(HomogeneityResults):
     """The outcome of :func:`change_point`.
 
     Attributes
@@ -109,7 +110,7 @@ class ChangePointResults(HomogeneityTest):
     def __init__(
         self, objects: Sample, time: Any, trim: float, block_length: int, *options: Any
     ) -> None:
-        super().__init__(objects, *options)
+        super().__init__(ModelData.bind(objects), *options)
         if not 0 < trim <= 0.5:
             raise ValueError(f"trim must be above 0 and at most 0.5, not {trim!r}.")
         self.trim, self.order = trim, time_order(objects, time)

@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from ...inference.resampling import fixed_seed, permutations, resample, resampling_pvalue
+from ...inference.resampling import fixed_seed, resample, resampling_pvalue
+from ...inference.tests import TestResult
 from ...numerics.arrays import Array, Seed
 from ...numerics.checks import check_choice, check_count
 from ...numerics.errors import UndefinedError
 from ...objects.sample import Sample
 from ...report.summary import Summarized
 from ...spaces.base import Space
+from ..data.model_data import ModelData
 
 METHODS = ("permutation", "bootstrap", "asymptotic")
 # Squared distances whose spread is below this share of their mean are equal up to rounding.
@@ -61,24 +63,31 @@ def pooled_squared(objects: Sample) -> Array:
     return squared_to_means(space, points, np.ones((1, len(points))))[0]
 
 
-class HomogeneityTest(Summarized, ABC):
+class HomogeneityResults(Summarized, ABC):
     """A statistic, and its p-value by permutation, by the bootstrap or from its limit."""
 
     statistic: float
 
     def __init__(
-        self, objects: Sample, method: str, n_resamples: int, rng: Seed, n_jobs: int | None
+        self, data: ModelData, method: str, n_resamples: int, rng: Seed, n_jobs: int | None
     ) -> None:
         check_choice("method", method, METHODS)
         check_count("n_resamples", n_resamples)
-        self.objects, self.nobs = objects, len(objects)
+        self.data, self.objects, self.nobs = data, data.endog, len(data)
         self.method, self.n_resamples = method, n_resamples
         self._seed, self._n_jobs = fixed_seed(rng), n_jobs
 
     @cached_property
-    def pvalue(self) -> float:
+    def test(self) -> TestResult:
         """By the ``method`` that was asked for. It is computed on first use."""
-        return self.pvalue_by(self.method)
+        count = None if self.method == "asymptotic" else self.n_resamples
+        return TestResult(
+            self.statistic, self.pvalue_by(self.method), self.method, n_resamples=count
+        )
+
+    @property
+    def pvalue(self) -> float:
+        return self.test.pvalue
 
     def pvalue_by(self, method: str, *, n_resamples: int | None = None) -> float:
         """The p-value by ``"permutation"``, ``"bootstrap"`` or ``"asymptotic"``."""
@@ -112,7 +121,7 @@ class HomogeneityTest(Summarized, ABC):
         }
 
     def _notes(self) -> list[str]:
-        notes = list(self.objects.notes)
+        notes = list(self.data.notes)
         if self.method == "asymptotic":
             notes.append("The asymptotic test rejects true nulls too often in small samples.")
         elif self.pvalue == 1 / (1 + self.n_resamples):
@@ -122,18 +131,3 @@ class HomogeneityTest(Summarized, ABC):
     def __repr__(self) -> str:
         name = type(self).__name__
         return f"<{name}: statistic {self.statistic:.4g}, {self.method} p-value {self.pvalue:.4g}>"
-
-
-def draw_orders(
-    bootstrap: bool, generator: np.random.Generator, count: int, n: int, block: int = 1
-) -> Array:
-    """``count`` rows of n positions, in which runs of ``block`` neighbours stay together."""
-    blocks = -(-n // block)
-    if bootstrap:
-        starts = generator.integers(n, size=(count, blocks, 1))
-        return np.ascontiguousarray(((starts + np.arange(block)) % n).reshape(count, -1)[:, :n])
-    orders = np.ascontiguousarray(permutations(generator, count, blocks))
-    if block == 1:
-        return orders
-    positions = orders[..., None] * block + np.arange(block)
-    return positions[positions < n].reshape(count, n)

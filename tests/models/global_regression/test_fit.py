@@ -125,8 +125,7 @@ def test_the_flight_delays_need_no_cleaning(real_table):
     assert results.fittedvalues.quantile(0.5).mean().item() == pytest.approx(
         medians.mean(), abs=0.05
     )
-    with pytest.raises(ValueError, match="Pass time="):
-        results.model.fit(cov_type="HAC")
+    assert results.model.fit(cov_type="HAC").f_pvalue == results.f_pvalue
 
 
 def test_plots():

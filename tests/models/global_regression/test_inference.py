@@ -9,7 +9,10 @@ from numpy.testing import assert_allclose
 from scipy import linalg, stats
 
 import pyfrechet as pf
-from pyfrechet.inference import bands, sandwich
+from pyfrechet.inference import bands
+from pyfrechet.inference.dependence import Clustered, Independent, Serial
+from pyfrechet.inference.least_squares import sandwich
+from pyfrechet.models import prediction
 from pyfrechet.numerics.least_squares import LeastSquares
 from tests.studies import global_regression as study
 from tests.studies.harness import repeat
@@ -66,12 +69,12 @@ def test_references_match_the_moments_of_the_dense_quadratic_form(kind):
     fit, order = LeastSquares(X.to_numpy()), np.random.default_rng(1).permutation(N)
     lags = np.abs(order.argsort()[:, None] - order.argsort())
     estimator, errors = {
-        "units": (sandwich.Jackknife(fit), np.eye(N)),
+        "units": (sandwich(fit, Independent(N), 0), np.eye(N)),
         "clusters": (
-            sandwich.Jackknife(fit, GROUPS, 0.3),
+            sandwich(fit, Clustered(GROUPS, np.arange(12)), 0.3),
             0.7 * np.eye(N) + 0.3 * np.equal.outer(GROUPS, GROUPS),
         ),
-        "cosines": (sandwich.Cosines(fit, order, 0.6), 0.6**lags),
+        "cosines": (sandwich(fit, Serial(order), 0.6), 0.6**lags),
     }[kind]
     contrasts = np.eye(3)[1:] if kind != "cosines" else np.eye(3)[1:2]
     loads = np.vstack([estimator.rows(c, np.eye(N) - fit.basis @ fit.hat) for c in contrasts])
@@ -297,7 +300,7 @@ def test_error_rates_in_brief(design, n):
 
 
 def test_too_many_bands_are_refused_by_both_regressions(monkeypatch):
-    monkeypatch.setattr(bands, "MAX_ROWS_BY_UNITS", 2 * N)
+    monkeypatch.setattr(prediction, "BAND_WORK", prediction.BAND_WORK._replace(most=2 * N))
     for model in pf.GlobalFrechet(SAMPLE, X), pf.LocalFrechet(SAMPLE, X, bandwidth=5):
         assert len(model.fit().get_prediction(X[:2]).summary_frame()) == 10
         with pytest.raises(ValueError, match="at most 2 rows"):

@@ -36,7 +36,7 @@ def test_bands_hold_their_estimates(name):
     _, x, sample = example(name, 0, 40)
     fit = pf.LocalFrechet(sample, pd.DataFrame({"x": x}), bandwidth=0.2).fit()
     prediction = fit.get_prediction(pd.DataFrame({"x": [0.2, 0.7]}, ["u", "v"]))
-    frame, whole = prediction.summary_frame(), prediction.summary_frame(simultaneous=True)
+    frame, whole = prediction.summary_frame(simultaneous=False), prediction.summary_frame()
     assert list(frame) == ["mean", "mean_se", "mean_ci_lower", "mean_ci_upper"]
     assert frame.index.names == ["row", sample.coord_name]
     assert_allclose(frame.loc["v", "mean"], prediction.predicted_mean.coords[1], atol=1e-7)
@@ -66,7 +66,7 @@ def test_a_window_without_spare_units_has_no_band():
     x = np.arange(10.0)
     fit = pf.LocalFrechet(numbers(np.sin(x)), x, kernel="epan", bandwidth=1.2).fit()
     for at in 4, 4.5:
-        with pytest.raises(ValueError, match="Too few units lie near row 0"):
+        with pytest.raises(ValueError, match="Too few units lie near x1 = 4"):
             fit.get_prediction([at]).summary_frame()
 
 

@@ -110,7 +110,7 @@ def test_memory_is_linear():
 
 def test_quadratic_work_is_refused_and_the_summary_stands(monkeypatch):
     _, x, sample = example("sphere", 0, 30)
-    monkeypatch.setattr(smoother, "MAX_PAIRS", 100)
+    monkeypatch.setattr(smoother, "LOCAL_PAIRS", smoother.LOCAL_PAIRS._replace(most=100))
     fit = pf.LocalFrechet(sample, x, bandwidth=1).fit()
     assert len(fit.predict([0.5])) == 1
     assert "the limit is 100" in " ".join(fit.summary().notes)

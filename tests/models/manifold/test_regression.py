@@ -115,7 +115,7 @@ def test_missing_values_are_refused_or_counted(table):
         pf.ManifoldRegression(table.y, FIRST)
     fit = pf.ManifoldRegression.from_formula("y ~ x", table, exog=FIRST).fit()
     assert_allclose(fit.fittedvalues, smf.ols("y ~ m1 + s1 + x", table).fit().fittedvalues)
-    assert sum("Units dropped" in note for note in fit.summary().notes) == 2
+    assert "Units dropped for a missing value in 'y', 'x': 2." in fit.summary().notes
 
 
 def test_units_keep_the_order_of_the_response(table):

@@ -9,7 +9,7 @@ from scipy.spatial import Delaunay
 from scipy.spatial.distance import pdist
 
 import pyfrechet as pf
-from pyfrechet.models.embedding.mode_bands import _resampled_modes
+from pyfrechet.models.embedding.mode_bands import weighted_modes
 
 from .families import location_scale, normal_draws, parameters
 
@@ -76,12 +76,12 @@ def test_parameters_are_read_by_name_or_by_position(fit):
 
 
 def test_a_resampled_mode_is_that_of_a_refit(noisy):
-    objects, scaling, n = noisy.model.objects, noisy._scaling, noisy.nobs
+    objects, scaling, n = noisy.model.objects, noisy.scaling, noisy.nobs
     parts = objects.coords - scaling.centre, scaling.extended(12).scores(12), scaling.weights
-    (quick,) = _resampled_modes(*parts, 1, 0.8, np.random.default_rng(5), 1) + scaling.centre
     picks = np.random.default_rng(5).integers(n, size=n)
-    mean, loadings = pf.FrechetManifold(objects[picks]).fit(2)._flat_map()
-    assert_allclose(quick, mean + 0.8 * loadings[:, 1], atol=2e-4)
+    (quick,) = weighted_modes(*parts, 1, 0.8, np.bincount(picks, minlength=n)[None] / n)
+    refit = pf.FrechetManifold(objects[picks]).fit(2).scaling
+    assert_allclose(quick + scaling.centre, refit.centre + 0.8 * refit.loadings[:, 1], atol=2e-4)
 
 
 def test_a_band_at_score_zero_has_the_standard_error_of_a_mean(noisy):

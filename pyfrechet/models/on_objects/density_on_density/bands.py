@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy import special
 
-from ....inference.bands import critical_value, standard_errors
-from ....inference.bootstrap_t import bootstrap_maximum
+from ....inference.bands import bootstrap_multiples
+from ....inference.estimate import Estimate, Reference
 from ....numerics.arrays import Array
 from ....numerics.isotonic import isotonic
-from ....report.frames import band_frame
 from .basis import Basis, Mesh
 from .scale import Scale
 from .warp import Warp
@@ -64,27 +63,23 @@ def w_curve(
     return Curve(values * inside, np.kron(row, gradients * inside[:, None]))
 
 
-def band(
-    index: pd.Index,
-    curve: Curve,
-    influence: Array,
-    df: float,
-    alpha: float,
-    simultaneous: bool,
-    seed: int,
-) -> pd.DataFrame:
-    rows = np.linalg.qr(influence, mode="r") @ curve.gradients.T
-    se, estimate = standard_errors(rows), curve.values
-    multiple = float(critical_value(rows, df, alpha, simultaneous, seed))
-    if simultaneous and _FEW[0] < df < _FEW[1]:
-        resampled = bootstrap_maximum(influence @ curve.gradients.T, alpha, seed)
-        # Where one row dominates, resamples without it have next to no variance.
-        multiple = min(max(multiple, resampled), 1.5 * multiple)
-    reach = np.outer([-1, 1], multiple * se)
-    if (scale := curve.scale) is None:
-        return band_frame(index, estimate, se, *(estimate + reach))
-    # On the logit of the working scale the edges cannot leave the range.
-    t = np.where(se > 0, scale.forward(estimate), 0.5).clip(1e-12, 1 - 1e-12)
+def curve_estimate(curve: Curve, influence: Array, reference: Reference) -> Estimate:
+    """By the delta method, from the influence rows of the coefficients."""
+    resampled = _FEW[0] < reference.df < _FEW[1]
+    rows = influence if resampled else np.linalg.qr(influence, mode="r")
+    return Estimate(
+        curve.values,
+        rows @ curve.gradients.T,
+        reference,
+        refine=bootstrap_multiples if resampled else None,
+        tighten=None if curve.scale is None else partial(_within_range, curve.scale, curve.values),
+    )
+
+
+def _within_range(scale: Scale, estimate: Array, edges: Array) -> Array:
+    """The same margins on the logit of the working scale, where they cannot leave the range."""
+    reach = edges - estimate
+    varies = reach.any(axis=0)
+    t = np.where(varies, scale.forward(estimate), 0.5).clip(1e-12, 1 - 1e-12)
     logits = special.logit(t) + reach * scale.slope(estimate) / (t * (1 - t))
-    lower, upper = isotonic(np.where(se > 0, scale.backward(special.expit(logits)), estimate))
-    return band_frame(index, estimate, se, np.minimum(lower, estimate), np.maximum(upper, estimate))
+    return isotonic(np.where(varies, scale.backward(special.expit(logits)), estimate))

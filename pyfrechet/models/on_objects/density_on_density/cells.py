@@ -18,9 +18,11 @@ from .scale import Side
 Estimator = Hellinger | WarpThenSmooth
 
 _MAX_CELLS = 2048
+# More draws a unit do not narrow the kernel further.
 _MAX_SIZE = 1000
 # Histograms of this many draws have too little noise to bias the Hellinger loss.
 _EXACT = 100_000
+# A little above Silverman's 1.06, as the equation also needs the density's slope.
 _BANDWIDTH = 1.3
 
 
@@ -105,7 +107,7 @@ def _cell_count(wanted: float) -> int:
 def _typical_spread(side: Side) -> float:
     """The median standard deviation within a unit; that between units if they are points."""
     spreads = side.quantiles.std(axis=1)
-    quartiles = (side.quantiles[:, 75] - side.quantiles[:, 24]) / 1.38
+    quartiles = (side.quantiles[:, 75] - side.quantiles[:, 24]) / 1.38  # as for a normal
     spreads = np.clip(quartiles, spreads / 2, spreads)
     spreads = spreads[spreads > 1e-12]
     return float(np.median(spreads) if len(spreads) else side.quantiles.std())

@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from ....inference.dependence import Dependence
 from ....numerics.arrays import Array
 from ....numerics.parallel import run_tasks
 from .basis import Basis
@@ -15,44 +16,49 @@ from .search import Search
 from .solver import Solution, solve
 from .uncertainty import influence
 
+# The paper's candidates and folds.
 PENALTIES = (1e-4, 1e-3, 1e-2)
-N_FOLDS = 5
+N_PENALTY_FOLDS = 5
 # The variances, per unit of length, of the Brownian motions that w may be a path of.
 _PRIOR_VARIANCES = np.logspace(-2, 6, 41)[:, None]
 
 
-def cross_validate(search: Search, basis: Basis, seed: int, n_jobs: int | None) -> Solution:
+def choose_penalty(
+    search: Search, basis: Basis, folds: list[Array], n_jobs: int | None
+) -> Solution:
     """The fit whose penalty has the least Hellinger loss on held-out units."""
-    if (n := len(search.design)) < N_FOLDS:
-        raise ValueError(f'penalty="cv" needs at least {N_FOLDS} units, not {n}.')
-    # Units are put in an order of their own first, so that the folds ignore the rows' order.
-    order = np.lexsort([side.quantiles.mean(axis=1) for side in (search.predictor, search.outcome)])
-    folds = np.empty(n, int)
-    folds[order] = np.random.default_rng(seed).permutation(n) % N_FOLDS
+    if len(folds) < N_PENALTY_FOLDS:
+        raise ValueError(
+            f'penalty="cv" needs at least {N_PENALTY_FOLDS} units or clusters, not {len(folds)}.'
+        )
     fits = [search.solve(basis, penalty) for penalty in PENALTIES]
-    task = partial(_held_out_losses, fits)
-    losses = run_tasks(task, [folds == k for k in range(N_FOLDS)], n_jobs, "Cross-validation")
+    losses = run_tasks(partial(_held_out_losses, fits), folds, n_jobs, "Cross-validation")
     return fits[int(np.argmin(np.sum(losses, axis=0)))]
 
 
+def without(solution: Solution, held_out: Array) -> Solution:
+    """The fit to the units outside a mask."""
+    weights = np.where(held_out, 0.0, solution.problem.weights)
+    return solve(replace(solution.problem, weights=weights / weights.sum()), solution.params, 1e-4)
+
+
 def _held_out_losses(fits: list[Solution], held_out: Array) -> list[float]:
-    weights = ~held_out / np.sum(~held_out)
-    folds = (solve(replace(fit.problem, weights=weights), fit.params, 1e-4) for fit in fits)
-    return [fold.terms.losses[held_out].sum() if fold.converged else np.inf for fold in folds]
+    folds, weights = (without(fit, held_out) for fit in fits), fits[0].problem.weights * held_out
+    return [weights @ fold.terms.losses if fold.converged else np.inf for fold in folds]
 
 
-def shrink(search: Search, solution: Solution, clusters: Array | None) -> Array:
+def shrink(search: Search, solution: Solution, dependence: Dependence) -> Array:
     """The posterior mean when w is a Brownian motion of unknown variance about a constant."""
     problem = solution.problem
     before = search.errors(problem, solution.params).mean()
-    for params in _posterior_means(search, solution, clusters):
+    for params in _posterior_means(search, solution, dependence):
         # With a handful of units the covariance is too poor to shrink along.
         if search.errors(problem, params).mean() < 1.25 * before + 1e-3:
             return params
     return solution.params
 
 
-def _posterior_means(search: Search, solution: Solution, clusters: Array | None) -> Iterator[Array]:
+def _posterior_means(search: Search, solution: Solution, dependence: Dependence) -> Iterator[Array]:
     """Where draws are sparse the unpenalised root can lie too far out to linearise at.
 
     So the equation is first linearised at a smooth warp, and then at the posterior mean until
@@ -66,14 +72,14 @@ def _posterior_means(search: Search, solution: Solution, clusters: Array | None)
             terms = problem.terms(params)
             _, score, jacobian = problem.totals(params, terms)
             root = params - np.linalg.solve(jacobian, score).reshape(params.shape)
-            rows = influence(solution._replace(terms=terms), clusters)
+            rows = influence(solution._replace(terms=terms), search.fit, dependence)
             params, previous = _posterior_mean(basis, root, rows), params
             change = np.sum((params - previous) @ basis.metric * (params - previous))
             if change < 1e-4:
                 yield params
             if not 1e-4 <= change < 1:
                 break
-    yield _posterior_mean(basis, solution.params, influence(solution, clusters))
+    yield _posterior_mean(basis, solution.params, influence(solution, search.fit, dependence))
 
 
 def _posterior_mean(basis: Basis, params: Array, influence_rows: Array) -> Array:

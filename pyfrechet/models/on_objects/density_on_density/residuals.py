@@ -23,6 +23,7 @@ class Residuals:
         masses = np.empty((2, len(problem.design), len(problem.loss.nodes) - 1))
         for units, coefficients in problem.blocks(params):
             masses[:, units] = estimator.masses(problem.mesh.values(coefficients), units)
+        self._weights = problem.weights
         # A fit may put all its mass outside the outcome's bins.
         self.fitted, self.observed = _unit(np.sqrt(masses + 1e-300))
 
@@ -30,14 +31,16 @@ class Residuals:
     def hellinger(self) -> Array:
         return np.linalg.norm(self.fitted - self.observed, axis=1) / np.sqrt(2)
 
-    @cached_property
-    def total_variation(self) -> float:
-        """The sum of squared Hellinger distances from the outcomes to their Hellinger mean."""
-        return float(((self.observed - _unit(self.observed.mean(axis=0))) ** 2).sum() / 2)
+    @property
+    def variance(self) -> float:
+        """The mean squared Hellinger distance from the outcomes to their Hellinger mean."""
+        gaps = self.observed - _unit(self._weights @ self.observed)
+        variance = float(self._weights @ np.vecdot(gaps, gaps) / 2)
+        return variance if variance > 1e-22 else 0.0
 
     @cached_property
     def base(self) -> Array:
-        return _unit(self.fitted.mean(axis=0))
+        return _unit(self._weights @ self.fitted)
 
     @cached_property
     def transported(self) -> Array:

@@ -2,35 +2,69 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from collections.abc import Hashable, Sequence
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from ....inference.scores import ScoreTest, sign_flip_test
-from ....numerics.arrays import Array, Seed
-from ....numerics.checks import check_choice, first_few
+from ....inference.estimate import Estimate
+from ....inference.tests import TestResult
+from ....numerics.arrays import Array, Seed, row_blocks
+from ....numerics.checks import check_choice
 from ....numerics.errors import UndefinedError
 from ....numerics.quadrature import trapezoid_weights
-from ....objects.distributions import Distributions
-from ....objects.sources import Bins, DensityGrid
-from ....objects.tables import numeric_array
-from ....report.summary import Summarized, label_text
-from . import display, uncertainty
-from .bands import band
-from .fitted import FittedWarp
-from .penalties import shrink
+from ....objects.distributions import Distributions, require_distributions
+from ....objects.readers import Reading
+from ....objects.sources import Bins, DensityGrid, Source
+from ....objects.tables import PerUnit, numeric_array
+from ....report.draft import Draft
+from ....report.frames import band_frame
+from ....report.plots import (
+    MAX_CURVES,
+    AxesArg,
+    every_nth,
+    label_axes,
+    panels,
+    plain,
+    plot_band,
+    plot_curves,
+)
+from ....report.summary import cell_text, label_text, or_undefined
+from ....spaces.wasserstein import Wasserstein
+from ...base import Model
+from ...coefficients import CoefficientResults
+from ...data.binding import Covariates
+from ...data.model_data import ModelData, Predictors
+from .bands import Curve, curve_estimate, w_curve, warp_curve
+from .equation import WarpThenSmooth
+from .penalties import shrink, without
 from .residuals import Residuals
+from .search import Search, misfit_pvalue, no_convergence
 from .solver import Solution
+from .typical_rows import typical_rows
+from .uncertainty import WarpCoefficients, check_replicated
+from .warp import Warp, act_by_unit
 
 if TYPE_CHECKING:
-    from .model import DensityOnDensity
+    from matplotlib.axes import Axes
 
 N_BAND_POINTS = 51
+N_SIGN_FLIPS = 999
+# A normal distribution's standard deviation, in median absolute deviations.
+_MAD_TO_SD = 1.4826
 
 
-class DensityOnDensityResults(FittedWarp, Summarized):
+class Choices(NamedTuple):
+    """The penalty that was asked for, and whether the data chose the basis."""
+
+    penalty: float | str
+    basis: bool
+
+
+class DensityOnDensityResults(CoefficientResults):
     """What :meth:`DensityOnDensity.fit` returns.
 
     ``omega`` is always on the outcome's own scale. ``at`` is one row of covariates, such as
@@ -46,84 +80,178 @@ class DensityOnDensityResults(FittedWarp, Summarized):
     """
 
     converged = True
-    summary = display.summary
-    plot = display.plot
-    plot_warps = display.plot_warps
-    plot_fit = display.plot_fit
-    plot_residuals = display.plot_residuals
+    title = "Density-on-density regression"
 
     def __init__(
         self,
-        model: DensityOnDensity,
-        solution: Solution,
-        penalty: float | str,
-        clusters: Array | None,
+        model: Model,
+        data: ModelData,
         seed: int,
+        search: Search,
+        solution: Solution,
+        choices: Choices,
         n_jobs: int | None,
     ) -> None:
-        super().__init__(model, solution.problem.basis, solution.params)
-        self.penalty = "shrink" if penalty == "shrink" else solution.problem.penalty
-        self.cov_type = "sandwich" if clusters is None else "cluster"
-        self._solution, self._asked = solution, penalty
-        self._clusters, self._seed, self._n_jobs = clusters, seed, n_jobs
-        if penalty == "shrink":
-            self._check_replicated()
-            self._params = shrink(model.search, solution, clusters)
+        super().__init__(model, data, seed)
+        self._search, self._solution, self._choices, self._n_jobs = (
+            search,
+            solution,
+            choices,
+            n_jobs,
+        )
+        self._endog, self._exog = search.outcome.sample, search.predictor.sample
+        self._scales = search.outcome.scale, search.predictor.scale
+        self._basis, self.n_basis = solution.problem.basis, solution.problem.basis.size
+        self.penalty = "shrink" if choices.penalty == "shrink" else solution.problem.penalty
+        self._params = self._final_params(solution)
 
-    # Inference.
+    def _final_params(self, solution: Solution) -> Array:
+        if self.penalty != "shrink":
+            return solution.params
+        check_replicated(self.data, self._search.fit)
+        return shrink(self._search, solution, self.data.dependence).copy()
+
+    # The warp
+
+    def _row(self, at: Covariates) -> Array:
+        if at is None:
+            return np.eye(len(self._params))[0]
+        if len(rows := self._rows(at)) != 1:
+            raise ValueError(f"at must hold one row of covariates, not {len(rows)}.")
+        return rows[0]
+
+    def _rows(self, at: Covariates) -> Array:
+        if not self.data.design.columns:
+            raise ValueError("This model has no covariates, so at= has nothing to pick.")
+        return self._search.fit.rows(self.data.design.new_rows(at)[0])
+
+    def _warps(self, rows: Array) -> list[Warp]:
+        supports, warps = (self._endog.support, self._exog.support), []
+        for block in row_blocks(len(rows), 1024):
+            curves = self._basis.curves(rows[block] @ self._params)
+            for k in range(len(curves.values)):
+                curve = curves.take(slice(k, k + 1))
+                warps.append(Warp.between(self._scales[0], curve, self._scales[1], supports))
+        return warps
+
+    def get_warp(self, at: Covariates = None) -> Warp:
+        """The fitted warp as an object that can be inverted, composed and applied."""
+        return self._warps(self._row(at)[None])[0]
+
+    def warp(self, omega: ArrayLike, at: Covariates = None) -> Array:
+        """β(ω): the predictor's value that corresponds to the outcome's value ω."""
+        return self.get_warp(at)(omega)
+
+    def transport(self, x: ArrayLike, at: Covariates = None) -> Array:
+        """The inverse warp, which moves the predictor's values to the outcome's."""
+        return self.get_warp(at).inverse()(x)
+
+    def _curve(self, kind: str, omega: Array, row: Array) -> Curve:
+        make = warp_curve if kind == "warp" else w_curve
+        return make(self._basis, self._scales, row, self._params, self._warps(row[None])[0], omega)
+
+    def w(self, omega: ArrayLike, at: Covariates = None) -> Array:
+        """w(ω) = β″(ω)/β′(ω)."""
+        points = numeric_array(omega, "omega")
+        return self._curve("w", points.ravel(), self._row(at)).values.reshape(points.shape)[()]
+
+    # Fits
+
+    def predict(  # type: ignore[override]
+        self,
+        exog: Distributions | None = None,
+        at: Covariates = None,
+        *,
+        covariates: Covariates = None,
+    ) -> Distributions:
+        """The predicted outcomes f ⊙ β, held in the same form as the predictors ``exog``.
+
+        With covariates, ``at`` or ``covariates`` holds one row for all units, or a row for each.
+        """
+        if at is not None and covariates is not None:
+            raise TypeError("at and covariates are two names for one argument. Give one.")
+        at = covariates if at is None else at
+        if exog is None and at is None:
+            return self.fittedvalues
+        exog = self._exog if exog is None else exog
+        require_distributions(exog, "exog")
+        if at is None and self.data.design.columns:
+            raise ValueError("The warp depends on covariates. Give the new units' values in at=.")
+        return self._act(exog, self._search.fit.rows(self.data.new(exog, at).matrix))
+
+    def _act(self, exog: Distributions, rows: Array) -> Distributions:
+        distinct, codes = np.unique(rows, axis=0, return_inverse=True)
+        codes = np.broadcast_to(codes.ravel(), len(exog))
+        units = np.split(np.argsort(codes), np.cumsum(np.bincount(codes))[:-1])
+        warps = list(zip(self._warps(distinct), units))
+        return act_by_unit(exog, warps, self._endog.name, self._endog.source)
 
     @cached_property
-    def _influence(self) -> Array:
-        self._check_replicated()
-        return uncertainty.influence(self._solution, self._clusters)
+    def fittedvalues(self) -> Distributions:
+        """Each unit's predictor under its own warp."""
+        return self._outcomes(self._act(self._exog, self._search.design).source)
 
-    def _check_replicated(self) -> None:
-        clusters = self._clusters
-        alone = uncertainty.leverages(self.model.search.design, clusters) > 1 - 1e-9
-        if alone.any():
-            units = self.model.endog.index[alone if clusters is None else alone[clusters]]
-            raise UndefinedError(
-                f"One {'unit' if clusters is None else 'cluster'} alone decides a warp, so its "
-                f"error is unknown: unit {first_few(map(label_text, units))}."
-            )
+    def _outcomes(self, source: Source) -> Distributions:
+        endog = self._endog
+        reading = Reading(source, endog.index, endog.support, labelled=endog.labelled)
+        metric = "wasserstein" if isinstance(endog.space, Wasserstein) else "fisher_rao"
+        return Distributions.of_reading(
+            reading, getattr(source, "levels", endog.levels), metric, endog.name
+        )
 
-    def _check_unpenalised(self) -> None:
-        if self.penalty:
-            raise UndefinedError(
-                "A penalised warp is biased, so it has no honest standard error or band. "
-                "Refit with penalty=0."
-            )
+    def predict_points(self, new: Predictors) -> Array:
+        exog = new.objects["exog"]
+        assert isinstance(exog, Distributions)
+        return self._act(exog, self._search.fit.rows(new.matrix)).points
+
+    # Inference
+
+    def _coefficients(self, n_resamples: int) -> WarpCoefficients:
+        resampling = n_resamples, self._seed, self._n_jobs
+        return WarpCoefficients(
+            self.data, self._search.fit, self._solution, self._params, resampling
+        )
+
+    @cached_property
+    def coefficients(self) -> WarpCoefficients:
+        return self._coefficients(N_SIGN_FLIPS)
+
+    def _shaped(self, table: pd.DataFrame) -> pd.Series:
+        """The coefficients of w on the working scale; with covariates, for each column."""
+        series = table.rename_axis(index="term", columns="basis").stack()
+        return series if self.data.design.columns or len(table) > 1 else series.droplevel("term")
+
+    def features(self) -> dict[str, Array]:
+        return {"mean of w": self._basis.integrals(np.ones(1))[0]}
 
     def cov_params(self) -> pd.DataFrame:
         """The sandwich covariance of ``params``."""
-        self._check_unpenalised()
-        rows = self._influence @ np.kron(
-            self.model.least_squares.to_columns.T, np.eye(self.n_basis)
-        )
-        return pd.DataFrame(rows.T @ rows, self._index, self._index)
+        rows = np.hstack([self.coefficients.rows(c) for c in self._search.fit.to_columns])
+        return pd.DataFrame(rows.T @ rows, self.params.index, self.params.index)
 
-    @property
-    def bse(self) -> pd.Series:
-        """The standard errors of ``params``."""
-        return pd.Series(np.sqrt(np.diag(self.cov_params())), self._index)
+    def _estimate(
+        self, kind: str, omega: Array, row: Array, other: Array | None = None
+    ) -> Estimate:
+        influence, curve = self.coefficients.influence, self._curve(kind, omega, row)
+        if other is not None:
+            curve, row = curve.minus(self._curve(kind, omega, other)), row - other
+        return curve_estimate(curve, influence, self.coefficients.reference(row))
 
-    def w_var(self, omega: Any, at: Any = None) -> Array:
+    def w_var(self, omega: ArrayLike, at: Covariates = None) -> Array:
         """The sandwich variance of w(ω). It includes the noise of sampled draws."""
-        self._check_unpenalised()
         points = numeric_array(omega, "omega")
-        gradients = self._curve("w", points.ravel(), self._row(at)).gradients
-        rows = np.linalg.qr(self._influence, mode="r") @ gradients.T
+        rows = self._estimate("w", points.ravel(), self._row(at)).rows
         return (rows**2).sum(axis=0).reshape(points.shape)[()]
 
     def conf_band(
         self,
         kind: str = "warp",
-        omega: Any = None,
+        omega: ArrayLike | None = None,
         alpha: float = 0.05,
         simultaneous: bool = True,
         *,
-        at: Any = None,
-        against: Any = None,
+        at: Covariates = None,
+        against: Covariates = None,
     ) -> pd.DataFrame:
         """A confidence band for the "warp" or for "w": ``estimate``, ``se``, ``lower``, ``upper``.
 
@@ -131,101 +259,93 @@ class DensityOnDensityResults(FittedWarp, Summarized):
         warp's band is increasing and inside the support. With ``against``, a second row of
         covariates, the band is for the curve at ``at`` minus the curve there.
         """
-        other = None if against is None else self._row(against)
-        return self._band(kind, omega, alpha, simultaneous, self._row(at), other)
-
-    def _grid(self) -> Array:
-        pooled = self.model.search.pooled
-        return self._scales[0].backward(np.linspace(pooled[2], pooled[-3], N_BAND_POINTS))
-
-    def _band(
-        self, kind: str, omega: Any, alpha: float, simultaneous: bool, row: Array, other: Any = None
-    ) -> pd.DataFrame:
         check_choice("kind", kind, ("warp", "w"))
-        self._check_unpenalised()
         points = self._grid() if omega is None else numeric_array(omega, "omega").ravel()
         if not len(points):
             raise ValueError("omega holds no points.")
         distinct, positions = np.unique(points, return_inverse=True)
-        curve = self._curve(kind, distinct, row)
-        if other is not None:
-            curve, row = curve.minus(self._curve(kind, distinct, other)), row - other
-        design = self.model.search.design
-        df = uncertainty.degrees_of_freedom(design, row, self._clusters) if row.any() else 1.0
-        index = pd.Index(distinct, name="omega")
-        table = band(index, curve, self._influence, df, alpha, simultaneous, self._seed)
-        return table.iloc[positions]
+        other = None if against is None else self._row(against)
+        band = self._estimate(kind, distinct, self._row(at), other).band(
+            alpha, simultaneous, self._seed
+        )
+        return band_frame(pd.Index(distinct, name="omega"), *band).iloc[positions]
 
-    def test_identity(self, *, n_resamples: int = 999) -> ScoreTest:
+    def _grid(self) -> Array:
+        pooled = self._search.pooled
+        return self._scales[0].backward(np.linspace(pooled[2], pooled[-3], N_BAND_POINTS))
+
+    def test_identity(self, *, n_resamples: int = N_SIGN_FLIPS) -> TestResult:
         """Test that every unit's warp is the identity: ``statistic`` and ``pvalue``.
 
         Between different supports, the identity is the straight line from one to the other.
         """
-        self._check_replicated()
-        if self.model.rescale == "separate" and self._ranges_from_data:
+        if self._search.rescale == "separate" and self._ranges_from_data:
             raise UndefinedError(
                 'Under rescale="separate" the ranges are random, and so is the line between '
                 "them. Declare the supports to test the identity."
             )
-        rows = uncertainty.identity_scores(self._solution, self._clusters)
-        return sign_flip_test(rows.sum(axis=0), rows, n_resamples, self._seed, self._n_jobs)
+        return self._coefficients(n_resamples).test_identity()
 
     @property
     def _ranges_from_data(self) -> bool:
-        return bool(np.isinf([self.model.endog.support, self.model.exog.support]).any())
+        return bool(np.isinf([self._endog.support, self._exog.support]).any())
 
-    def wald_test_terms(self, *, n_resamples: int = 999) -> pd.DataFrame:
+    def wald_test_terms(self, *, n_resamples: int = N_SIGN_FLIPS) -> pd.DataFrame:
         """For each term, the test that the warp does not depend on it: that groups agree.
 
         The statistic is the quadratic form of one Newton step from the fit without the term.
         """
-        self._check_unpenalised()
-        self._check_replicated()
-        design, tests = self.model.design, []
-        for columns in design.terms.values():
-            scores = uncertainty.term_scores(self._solution, design.matrix, columns, self._clusters)
-            tests.append(sign_flip_test(*scores, n_resamples, self._seed, self._n_jobs))
-        return pd.DataFrame(tests, pd.Index(list(design.terms), name="term"), ScoreTest._fields)
+        return self._coefficients(n_resamples).test_terms()
 
-    # Residuals.
+    # Residuals
 
     @cached_property
     def _residuals(self) -> Residuals:
-        return Residuals(self.model.search.loss, self._solution.problem, self._params)
+        return Residuals(self._search.loss, self._solution.problem, self._params)
 
     @cached_property
     def _edges(self) -> Array:
-        return self._scales[0].backward(self.model.search.loss.nodes)
+        return self._scales[0].backward(self._search.loss.nodes)
 
     @property
     def resid(self) -> pd.DataFrame:
         """Each unit's tangent error, carried in parallel to the mean fitted root density."""
         centres = pd.Index((self._edges[1:] + self._edges[:-1]) / 2, name="omega")
         heights = self._residuals.transported / np.sqrt(np.diff(self._edges))
-        return pd.DataFrame(heights, self.model.endog.index, centres)
+        return pd.DataFrame(heights, self._endog.index, centres)
+
+    @cached_property
+    def _errors(self) -> Array:
+        return self._residuals.hellinger**2
+
+    @cached_property
+    def _variance(self) -> float:
+        return self._residuals.variance
+
+    def _held_out_errors(self, held_out: Array) -> Array:
+        if not (fold := without(self._solution, held_out)).converged:
+            raise no_convergence(fold)
+        residuals = Residuals(self._search.loss, fold.problem, self._final_params(fold))
+        return residuals.hellinger[held_out] ** 2
 
     @property
     def hellinger(self) -> pd.Series:
-        """Each outcome's Hellinger distance from its fit; for draws, after equal smoothing."""
-        return pd.Series(self._residuals.hellinger, self.model.endog.index, name="hellinger")
+        """Each outcome's Hellinger distance from its fit; for draws, after equal smoothing.
+
+        ``distances`` is the same, and R² is in this distance too.
+        """
+        return self.distances.rename("hellinger")
 
     @property
     def fisher_rao(self) -> pd.Series:
         """Each outcome's Fisher–Rao distance from its fit, arccos(1 - H²)."""
         return (2 * np.arcsin(self.hellinger / np.sqrt(2))).rename("fisher_rao")
 
-    @property
-    def rsquared(self) -> float:
-        """1 - ΣH²(outcome, fit) / ΣH²(outcome, mean outcome); negative if the mean is better."""
-        if self._residuals.total_variation < 1e-20:
-            raise UndefinedError("The outcomes do not vary, so there is no R².")
-        return float(1 - (self.hellinger**2).sum() / self._residuals.total_variation)
-
     def outliers(self, threshold: float = 3.5) -> pd.DataFrame:
         """The units whose distance is over ``threshold`` robust deviations above the median."""
         table = pd.concat([self.hellinger, self.fisher_rao], axis=1)
         gaps = table["fisher_rao"] - table["fisher_rao"].median()
-        table["score"] = gaps / max(1.4826 * gaps.abs().median(), 1e-4)
+        table["score"] = gaps / max(_MAD_TO_SD * gaps.abs().median(), 1e-4)
         return table[table["score"] > threshold].sort_values("score", ascending=False)
 
     def simulate(self, *, rng: Seed = None) -> Distributions:
@@ -235,10 +355,187 @@ class DensityOnDensityResults(FittedWarp, Summarized):
         include their sampling noise.
         """
         masses, edges = self._residuals.simulate(np.random.default_rng(rng)), self._edges
-        if isinstance(self.model.endog.source, Bins):
+        if isinstance(self._endog.source, Bins):
             return self._outcomes(Bins.of_table(masses, edges))
         grid = np.concatenate([edges[:1], (edges[1:] + edges[:-1]) / 2, edges[-1:]])
         heights = np.pad(masses / np.diff(edges), ((0, 0), (1, 1)), "edge")
         return self._outcomes(
             DensityGrid(heights / (heights @ trapezoid_weights(grid))[:, None], grid)
         )
+
+    # Display
+
+    def _names(self) -> tuple[str, str]:
+        return self._endog.name or "outcome", self._exog.name or "predictor"
+
+    def _shown_rows(self) -> tuple[dict[str, Array], str]:
+        matrix, names, note = typical_rows(self.data.design, self.data.shares)
+        return dict(zip(names, self._search.fit.rows(matrix))), note
+
+    def _table(
+        self, kind: str, omega: Array, row: Array, alpha: float, simultaneous: bool
+    ) -> pd.DataFrame:
+        """A band where there is one, and else the estimate alone."""
+        index = pd.Index(omega, name="omega")
+        try:
+            return band_frame(
+                index, *self._estimate(kind, omega, row).band(alpha, simultaneous, self._seed)
+            )
+        except UndefinedError:
+            return pd.DataFrame({"estimate": self._curve(kind, omega, row).values}, index)
+
+    def _header(self) -> dict[str, Any]:
+        (outcome, predictor), chosen = self._names(), self._choices
+        penalty = (
+            f"{cell_text(self.penalty)} (cv)" if chosen.penalty == "cv" else cell_text(self.penalty)
+        )
+        return {
+            "Outcome": f"{outcome} ({self._endog.source.description})",
+            "Predictor": f"{predictor} ({self._exog.source.description})",
+            "Estimator": self._search.loss.name,
+            "Working scale": "affine" if self._scales[0].spread is None else "asinh",
+            "Basis functions": f"{self.n_basis} (chosen)" if chosen.basis else f"{self.n_basis}",
+            "Penalty": penalty if self.penalty else "none",
+        }
+
+    def _describe(self, draft: Draft, alpha: float) -> None:
+        identity, (rows, others) = cache(self.test_identity), self._shown_rows()
+        draft.facts["Mean Hellinger"] = self.data.shares @ self.distances
+        draft.fact("R-squared", lambda: self.rsquared)
+        draft.fact("Identity statistic", lambda: identity().statistic)
+        draft.fact("Identity p-value", lambda: identity().pvalue)
+        draft.facts["Covariance"] = self.data.dependence.describe()
+        has_bands = isinstance(or_undefined(draft.notes, self.cov_params), pd.DataFrame)
+        levels = [10, 25, 50, 75, 90] if len(rows) == 1 else [25, 50, 75] if len(rows) < 4 else [50]
+        pooled = np.interp(levels, np.arange(100) + 0.5, self._search.pooled)
+        omega = np.unique(self._scales[0].backward(pooled))
+        intervals = f", with {100 * (1 - alpha):g}% pointwise intervals" if has_bands else ""
+        titles = {"warp": "Warp, from {} to {}".format(*self._names()), "w": "w = warp''/warp'"}
+        for kind, title in titles.items():
+            parts = {
+                name: self._table(kind, omega, row, alpha, False).rename(cell_text)
+                for name, row in rows.items()
+            }
+            draft.tables[title + intervals] = (
+                parts[""] if "" in parts else pd.concat(parts, names=["at"])
+            )
+        if self.data.design.terms:
+            draft.table("Does the warp depend on the term?", self.wald_test_terms)
+        draft.notes += [others, self._describe_scales()]
+        if has_bands and (misfit := misfit_pvalue(self._solution)) < 0.001:
+            draft.notes.append(
+                f"The data hold detail that {self.n_basis} basis functions miss "
+                f"(p = {misfit:.1g}), so the intervals are for the best warp in this basis."
+            )
+
+    def _describe_scales(self) -> str:
+        (outcome, predictor), loss = self._scales, self._search.loss
+        ends = [cell_text(x) for scale in self._scales for x in (scale.lower, scale.upper)]
+        text = "The warp maps [{}, {}] onto [{}, {}]".format(*ends)
+        text += ", a range set from the data." if self._ranges_from_data else "."
+        if ends[:2] != ends[2:]:
+            text += " The identity is the straight line between the two."
+        if outcome.spread is not None:
+            centre, spread = cell_text(outcome.centre), cell_text(outcome.spread)
+            text += f" The asinh scale has centre {centre} and spread {spread}."
+        if isinstance(loss, WarpThenSmooth):
+            width = loss.bandwidth / predictor.slope(np.array(predictor.centre))
+            text += f" Bandwidth {cell_text(float(width))}"
+            text += " at the centre." if predictor.spread else "."
+        if self._search.rescale == "separate" and self._ranges_from_data:
+            text += " Intervals take the two ranges as known."
+        return f"{text} Quadrature: {len(loss.nodes) - 1} cells."
+
+    def plot_warps(
+        self,
+        kind: str = "warp",
+        *,
+        at: Covariates = None,
+        alpha: float = 0.05,
+        simultaneous: bool = True,
+        ax: AxesArg = None,
+    ) -> Axes:
+        """Draw the "warp" or "w" with its band: for each group, or for each row of ``at``."""
+        check_choice("kind", kind, ("warp", "w"))
+        if at is None:
+            rows = self._shown_rows()[0]
+        else:
+            rows = dict(zip(map(label_text, self.data.design.new_rows(at)[1]), self._rows(at)))
+        (ax,), omega, (outcome, predictor) = panels(1, ax), self._grid(), self._names()
+        title = "Warp" if kind == "warp" else "w = warp″ / warp′"
+        for k, (name, row) in enumerate(rows.items()):
+            table = self._table(kind, omega, row, alpha, simultaneous)
+            if "lower" in table:
+                plot_band(table, ax, f"C{k}", name or "estimate")
+            else:
+                ax.plot(table["estimate"], color=f"C{k}", label=plain(name or "estimate"))
+        if "lower" in table:
+            title += (
+                f", {100 * (1 - alpha):g}% {'simultaneous' if simultaneous else 'pointwise'} band"
+            )
+        line = self._scales[1].backward(self._scales[0].forward(omega))
+        ax.plot(
+            omega, line if kind == "warp" else np.zeros(len(line)), "k:", lw=1, label="identity"
+        )
+        ax.legend(fontsize="small")
+        return label_axes(
+            ax, outcome, predictor if kind == "warp" else f"w, per unit of {outcome}", title
+        )
+
+    def plot_fit(
+        self, units: Hashable | Sequence[Hashable] | None = None, *, ax: AxesArg = None
+    ) -> list[Axes]:
+        """Draw the predictor, the outcome and its fit for the labels in ``units``.
+
+        By default these are the units with the best, the median and the worst fit.
+        """
+        if units is None:
+            ranks = np.unique([0, self.nobs // 2, self.nobs - 1])
+            positions = np.argsort(self._residuals.hellinger)[ranks]
+        else:
+            positions = pd.Series(np.arange(self.nobs), self._endog.index).loc[units]
+        positions = np.atleast_1d(positions)
+        return [self._plot_unit(k, axes) for k, axes in zip(positions, panels(len(positions), ax))]
+
+    def _plot_unit(self, position: int, ax: Axes) -> Axes:
+        (outcome, predictor), f, g = self._names(), self._exog[position], self._endog[position]
+        fitted = self._act(f, self._search.design[[position]])
+        for sample, style, name in (
+            (f, "k-", predictor),
+            (g, "C0-", outcome),
+            (fitted, "C3--", "fit"),
+        ):
+            if sample is f and self._scales[0] != self._scales[1]:
+                # In other units the predictor is drawn on the outcome's range, by the identity.
+                x = f.plot_range()
+                grid = self._scales[0].backward(self._scales[1].forward(x))
+                heights = f.pdf(x).iloc[0] * np.ptp(x) / np.ptp(grid)
+                ax.plot(grid, heights, style, lw=1, label=plain(f"{name}, rescaled"))
+            else:
+                ax.plot(sample.pdf(sample.plot_range()).iloc[0], style, lw=1.2, label=plain(name))
+        ax.set_ylim(0, 1.15 * ax.get_ylim()[1])
+        ax.legend(fontsize="small")
+        distance = self._residuals.hellinger[position]
+        return label_axes(
+            ax, outcome, "density", f"Unit {label_text(g.index[0])}, Hellinger {distance:.2g}"
+        )
+
+    def plot_residuals(self, *, color_by: PerUnit | None = None, ax: AxesArg = None) -> Axes:
+        """Draw the transported residuals, coloured by a column's name or a value a unit."""
+        step, (low, high) = every_nth(self.nobs, MAX_CURVES), self._grid()[[0, -1]]
+        colors = None if color_by is None else self.data.units.column(color_by, "color_by")
+        curves = self.resid.iloc[::step].loc[:, low:high]
+        ax = plot_curves(curves, ax, "", None if colors is None else colors.iloc[::step])
+        ax.axhline(0, color="k", ls=":", lw=1)
+        return label_axes(ax, self._names()[0], "error in root density", "Transported residuals")
+
+    def plot(self, *, ax: AxesArg = None) -> list[Axes]:
+        """Four panels: the warp, w, the unit with the median fit, and the residuals."""
+        axes = panels(4, ax, columns=2)
+        median = np.argsort(self._residuals.hellinger)[self.nobs // 2]
+        return [
+            self.plot_warps("warp", ax=axes[0]),
+            self.plot_warps("w", ax=axes[1]),
+            self._plot_unit(median, axes[2]),
+            self.plot_residuals(ax=axes[3]),
+        ]

@@ -11,6 +11,7 @@ from scipy import special
 from ....inference.scores import efficient_scores
 from ....numerics.arrays import Array
 from ....numerics.errors import ConvergenceError
+from ....numerics.least_squares import LeastSquares
 from ....numerics.monotone import Curves
 from .basis import Basis, Mesh
 from .cells import Estimator, n_distinct
@@ -28,6 +29,9 @@ _THIN = 0.15
 _EXACT = 1e-8
 # The largest ratio of slopes that a basis may grow into.
 _PINCHED = 1000
+# How much worse a larger basis may fit the quantiles. The first step is needed to keep the bias
+# small, so it may cost more; later ones only as much as another fit of the same warp would.
+_FIRST_MARGIN, _LATER_MARGIN = 0.1, 0.015
 
 
 @dataclass(frozen=True)
@@ -37,9 +41,14 @@ class Search:
     loss: Estimator
     outcome: Side
     predictor: Side
-    design: Array
+    fit: LeastSquares
     rows: Array
     factors: Array  # like ``rows``, for the columns with two values alone
+    rescale: str
+
+    @property
+    def design(self) -> Array:
+        return self.fit.basis
 
     @cached_property
     def pooled(self) -> Array:
@@ -47,9 +56,8 @@ class Search:
         return pool(self.outcome.quantiles)
 
     def problem(self, basis: Basis, pilot: Array, penalty: float = 0.0) -> Problem:
-        n = len(self.design)
         mesh = Mesh(basis, self.loss.nodes)
-        return Problem(self.loss, mesh, self.design, self.rows, pilot, np.full(n, 1 / n), penalty)
+        return Problem(self.loss, mesh, self.design, self.rows, pilot, self.fit.weights, penalty)
 
     def basis(self, size: int, *, automatic: bool = False) -> Basis:
         pooled = self.pooled
@@ -69,7 +77,7 @@ class Search:
     def _alike(self) -> list[Array]:
         """Sets of units with about the same warp: groups, or slices along a strong effect."""
         y, x = self.outcome.quantiles, self.predictor.quantiles
-        shifts = self.design @ (self.design.T @ (y - x).mean(axis=1)) / len(y)
+        shifts = self.design @ (self.fit.hat @ (y - x).mean(axis=1))
         if self.rows.max() < FEW_ROWS:
             return groups_of(self.rows)
         if shifts.std() < 0.3 * y.std(axis=1).mean():
@@ -83,7 +91,8 @@ class Search:
         warps = np.empty((len(self.design), basis.size))
         for units in self._alike():
             warps[units] = match_quantiles(basis, *(pool(x[units]).clip(0, 1) for x in sides))
-        return self.design.T @ warps / len(warps)
+        masses = self.fit.weights / self.fit.weights.max()
+        return self.design.T @ (masses[:, None] * warps) / masses.sum()
 
     def is_pinched(self, solution: Solution) -> bool:
         """Whether some unit's warp all but collapses a stretch that holds outcomes."""
@@ -144,7 +153,7 @@ class Search:
             attempt = solve(self.problem(finer, start), start)
             if not attempt.converged or self.is_pinched(attempt):
                 break
-            margin = 0.1 if basis.size <= smallest else 0.015
+            margin = _FIRST_MARGIN if basis.size <= smallest else _LATER_MARGIN
             errors = self.errors(attempt.problem, attempt.params)
             if self.is_worse(errors, least, margin):
                 break
@@ -157,7 +166,7 @@ class Search:
 def no_convergence(solution: Solution) -> ConvergenceError:
     size = solution.problem.basis.size
     return ConvergenceError(
-        f"The fit with {size} basis function{'s' * (size > 1)} did not converge: the data do not "
+        f"The fit with n_basis={size} did not converge: the data do not "
         "determine such a warp. Use a smaller n_basis, fewer covariates or a penalty."
     )
 

@@ -1,52 +1,70 @@
-"""Influence values and score tests of an unpenalised fit."""
+"""Influence values and score tests of a warp's coefficients."""
 
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from ....inference.sandwich import cluster_sums
-from ....inference.scores import efficient_scores
+from ....inference.dependence import Clustered, Dependence, Independent
+from ....inference.estimate import Reference
+from ....inference.least_squares import sandwich
+from ....inference.scores import efficient_scores, sign_flip_test
+from ....inference.tests import TestResult
 from ....numerics.arrays import Array, row_blocks
+from ....numerics.checks import first_few
 from ....numerics.errors import UndefinedError
 from ....numerics.least_squares import LeastSquares
+from ....report.summary import label_text
+from ...coefficients import Coefficients
+from ...data.model_data import ModelData
+from ...hypotheses import Hypothesis
 from .solver import Problem, Solution, row_numbers, solve
 
 
-def _cluster_sums(rows: Array, clusters: Array | None) -> Array:
-    if clusters is None:
-        return rows
-    return cluster_sums(rows.reshape(len(rows), -1), clusters).reshape(-1, *rows.shape[1:])
+def _leverages(design: Array, weights: Array, dependence: Dependence) -> Array:
+    """For each unit: the largest share that it, or its cluster, has in any direction."""
+    if not isinstance(dependence, Clustered):
+        return np.vecdot(design, design) * weights
+    grams = dependence.pieces(design[:, :, None] * design[:, None] * weights[:, None, None])
+    return np.linalg.eigvalsh(grams)[dependence.codes, -1]
 
 
-def leverages(design: Array, clusters: Array | None) -> Array:
-    """The largest share that each unit or cluster has in any direction of the design."""
-    if clusters is None:
-        return np.vecdot(design, design) / len(design)
-    grams = _cluster_sums(design[:, :, None] * design[:, None], clusters)
-    return np.linalg.eigvalsh(grams)[:, -1] / len(design)
+def check_replicated(data: ModelData, fit: LeastSquares) -> None:
+    if (alone := _leverages(fit.basis, fit.weights, data.dependence) > 1 - 1e-9).any():
+        noun = "cluster" if isinstance(data.dependence, Clustered) else "unit"
+        units = first_few(map(label_text, data.endog.index[alone]))
+        raise UndefinedError(
+            f"One {noun} alone decides a warp, so its error is unknown: unit {units}."
+        )
 
 
-def influence(solution: Solution, clusters: Array | None) -> Array:
-    """One row for each unit or cluster; their cross-product is the covariance.
+def influence(solution: Solution, fit: LeastSquares, dependence: Dependence) -> Array:
+    """Rows whose cross-product is the covariance of the flattened coefficients.
 
-    A row is one Newton step towards the fit without that unit. This is the sandwich with
-    each unit left out of its own bread, as HC3 is in least squares.
+    A row is one Newton step towards the fit without a unit or cluster. This is the sandwich
+    with each left out of its own bread, as HC3 is in least squares.
     """
     problem, terms = solution.problem, solution.terms
-    scores, total = _cluster_sums(problem.unit_scores(terms), clusters), problem.jacobian(terms)
-    blocks, steps = list(row_blocks(len(problem.design), total.size)), np.empty(scores.shape)
-    if clusters is None:
+    scores, total = problem.unit_scores(terms), problem.jacobian(terms)
+    if dependence.cov_type in ("HC0", "HC1", "HC2", "CR1"):
+        factors = sandwich(fit, dependence, 0.0).hat[0] / fit.hat[0]
+        return dependence.combine(-_steps(total, scores), factors)
+    blocks = list(row_blocks(len(scores), total.size))
+    if isinstance(dependence, Clustered):
+        others = np.tile(total, (dependence.n_pieces, 1, 1))
         for units in blocks:
-            others = total - problem.unit_jacobians(terms, units)
-            steps[units] = _steps(others, scores[units])
+            np.subtract.at(others, dependence.codes[units], problem.unit_jacobians(terms, units))
+        steps = _steps(others, dependence.pieces(scores))
     else:
-        others = np.tile(total, (len(scores), 1, 1))
-        for units in blocks:
-            np.subtract.at(others, clusters[units], problem.unit_jacobians(terms, units))
-        steps = _steps(others, scores)
-    return (steps.mean(axis=0) - steps) * np.sqrt(1 - 1 / len(steps))
+        steps = np.vstack(
+            [_steps(total - problem.unit_jacobians(terms, x), scores[x]) for x in blocks]
+        )
+    rows = (steps.mean(axis=0) - steps) * np.sqrt(1 - 1 / len(steps))
+    if isinstance(dependence, Independent | Clustered):
+        return rows
+    return dependence.combine(rows, np.ones(len(rows)))
 
 
 def _steps(jacobians: Array, scores: Array) -> Array:
@@ -59,12 +77,6 @@ def _steps(jacobians: Array, scores: Array) -> Array:
         ) from None
 
 
-def degrees_of_freedom(design: Array, row: Array, clusters: Array | None) -> float:
-    """Satterthwaite's, for an estimate at one row of the design: n - 1 for a group of n."""
-    shares = _cluster_sums((design @ row) ** 2, clusters)
-    return max(shares.sum() ** 2 / (shares @ shares) - 1, 1.0)
-
-
 def _standardised(problem: Problem, scores: Array) -> Array:
     """Scores per unit of change in log β′. What rounding leaves of an exact fit is set to 0."""
     root = np.linalg.inv(np.linalg.cholesky(problem.basis.metric))
@@ -72,31 +84,77 @@ def _standardised(problem: Problem, scores: Array) -> Array:
     return rows * (np.abs(rows).sum(axis=0).max() > 1e-6)
 
 
-def identity_scores(solution: Solution, clusters: Array | None) -> Array:
-    """The scores at the identity warp, whose mean is zero if it is every unit's warp."""
-    zeros = np.zeros(solution.params.shape)
-    problem = replace(solution.problem, pilot=zeros)
-    scores = problem.unit_scores(problem.terms(zeros))
-    return _standardised(problem, _cluster_sums(scores, clusters))
+class WarpCoefficients(Coefficients):
+    """The coefficients of w. Only unpenalised ones have errors."""
 
+    def __init__(
+        self,
+        data: ModelData,
+        fit: LeastSquares,
+        solution: Solution,
+        params: Array,
+        resampling: tuple[int, int, int | None],
+    ) -> None:
+        # A warp's terms are tested beside all the others, interactions included.
+        super().__init__(replace(data, design=replace(data.design, above={})), fit)
+        self._solution, self._params, self._resampling = solution, params, resampling
 
-def term_scores(
-    solution: Solution, matrix: Array, tested: Array, clusters: Array | None
-) -> tuple[Array, Array]:
-    """The total score of some columns in the fit without them, and rows to calibrate it."""
-    full, rest = solution.problem, np.delete(matrix, tested, axis=1)
-    design = LeastSquares(np.column_stack([rest, matrix[:, tested]])).basis
-    kept = design[:, : rest.shape[1] + 1]
-    whole = design.T @ full.design @ solution.params / len(design)
-    start = whole[: kept.shape[1]]
-    null = solve(replace(full, design=kept, rows=row_numbers(rest), pilot=start), start)
-    terms = null.problem.terms(null.params) if null.converged else solution.terms
-    problem = replace(full, design=design)
-    scores = _cluster_sums(problem.unit_scores(terms), clusters)
-    scores, jacobian = efficient_scores(scores, problem.jacobian(terms), start.size)
-    if null.converged:
-        total, slack = scores.sum(axis=0), np.sqrt(1 - leverages(kept, clusters))
-    else:  # a strong effect can leave no fit without it; linearise at the full fit instead
-        total, slack = jacobian @ whole.ravel()[start.size :], 1 - leverages(design, clusters)
-    rows = _standardised(problem, np.vstack([total, scores / slack[:, None]]))
-    return rows[0], rows[1:]
+    @property
+    def values(self) -> Array:
+        return self._params
+
+    def _check_has_errors(self) -> None:
+        if self._solution.problem.penalty or self._params is not self._solution.params:
+            raise UndefinedError(
+                "A penalised warp is biased, so it has no honest standard error or band. "
+                "Refit with penalty=0."
+            )
+        check_replicated(self.data, self.fit)
+
+    @cached_property
+    def influence(self) -> Array:
+        self._check_has_errors()
+        return influence(self._solution, self.fit, self.data.dependence)
+
+    def rows(self, contrast: Array) -> Array:
+        return contrast @ self.influence.reshape(-1, *self._params.shape)
+
+    def reference(self, contrast: Array) -> Reference:
+        return Reference(self.data.dependence.df(contrast @ self.fit.hat) if contrast.any() else 1)
+
+    def test_identity(self) -> TestResult:
+        """The scores at the identity warp have mean zero if it is every unit's warp."""
+        check_replicated(self.data, self.fit)
+        zeros = np.zeros(self._params.shape)
+        problem = replace(self._solution.problem, pilot=zeros)
+        scores = self.data.dependence.pieces(problem.unit_scores(problem.terms(zeros)))
+        rows = _standardised(problem, scores)
+        return sign_flip_test(rows.sum(axis=0), rows, *self._resampling)
+
+    def _test(self, hypothesis: Hypothesis) -> TestResult:
+        """From the scores of what is tested, in the fit without it."""
+        self._check_has_errors()
+        hypothesis.check_is_smaller_model()
+        full, dependence = self._solution.problem, self.data.dependence
+        axes, size = np.vstack(hypothesis[:2]), len(hypothesis.nuisance)
+        design, whole = self.fit.basis @ axes.T, axes @ self._params
+        kept, start = design[:, :size], whole[:size]
+        rows = row_numbers(kept.round(9) + 0.0)
+        null = solve(replace(full, design=kept, rows=rows, pilot=start), start)
+        terms = null.problem.terms(null.params) if null.converged else self._solution.terms
+        problem = replace(full, design=design)
+        scores, jacobian = efficient_scores(
+            problem.unit_scores(terms), problem.jacobian(terms), start.size
+        )
+        if null.converged:
+            total, slack = (
+                scores.sum(axis=0),
+                np.sqrt(1 - _leverages(kept, full.weights, dependence)),
+            )
+        else:  # a strong effect can leave no fit without it; linearise at the full fit instead
+            total = jacobian @ whole.ravel()[start.size :]
+            slack = 1 - _leverages(design, full.weights, dependence)
+        both = _standardised(
+            problem, np.vstack([total, dependence.pieces(scores / slack[:, None])])
+        )
+        return sign_flip_test(both[0], both[1:], *self._resampling)

@@ -1,5 +1,7 @@
 """Increasing maps between intervals, and their action on distributions."""
 
+# ruff: noqa: SLF001  (the functions here work on the insides of this file's own Warp)
+
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable

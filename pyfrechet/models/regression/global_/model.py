@@ -1,39 +1,35 @@
 """Global Fréchet regression: the model."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+
+from numpy.typing import ArrayLike
 
 from ....inference.resampling import fixed_seed
-from ....numerics.arrays import Array, Seed
+from ....numerics.arrays import Seed
 from ....numerics.checks import check_count
 from ....numerics.least_squares import LeastSquares
-from ....objects.sample import Sample
-from ....objects.tables import numbers_and_unit, refuse_units
-from ...data.design import bind
-from ...data.formula import bind_formula
-from .covariance import read_covariance
+from ....objects.tables import PerUnit
+from ...base import N_FOLDS, FormulaModel
+from ...data.binding import Covariates, Response
+from ...data.covariance import CovKeywords, CovType
+from ...data.model_data import ModelData
 from .results import GlobalFrechetResults
-
-if TYPE_CHECKING:
-    from .selection import SelectionResults
+from .selection import SelectionResults
 
 
-class GlobalFrechet:
+class GlobalFrechet(FormulaModel):
     """Linear regression for a response that is an object (Petersen and Müller, 2019).
 
     The fit at x is the Fréchet mean with the weights that least squares gives the units.
 
     Parameters
     ----------
-    endog : sample of objects
+    endog : sample of objects, or a Series or array of numbers
     exog : DataFrame or array
         Numeric covariates. A table is matched to labelled objects by label. The model always
         has an intercept.
     weights : column name, Series or array, optional
-        Each unit's positive weight in the least squares.
+        Each unit's weight in the least squares. A unit of weight 0 is left out.
     missing : {"raise", "drop"}
         What becomes of a unit with a missing covariate.
 
@@ -46,49 +42,25 @@ class GlobalFrechet:
     """
 
     def __init__(
-        self, endog: Sample, exog: Any, *, weights: Any = None, missing: str = "raise"
-    ) -> None:
-        self.endog, self.design = bind(endog, exog, missing)
-        self.weights: Array | None = None
-        if weights is not None:
-            self.weights, _ = numbers_and_unit(self.design.per_unit(weights, "weights"), "weights")
-            usable = (self.weights > 0) & (self.weights < float("inf"))
-            refuse_units(~usable, self.endog.index, "weights must be positive and finite")
-
-    @classmethod
-    def from_formula(
-        cls,
-        formula: str,
-        data: Any,
+        self,
+        endog: Response | ModelData,
+        exog: Covariates,
         *,
-        endog: Sample | None = None,
-        unit: Any = None,
-        weights: Any = None,
-        context: Mapping[str, Any] | None = None,
-        **from_long: Any,
-    ) -> Self:
-        """From ``"~ terms"`` and ``endog``, or ``"value ~ terms"`` and a long table's ``unit``.
-
-        Units with a missing covariate or no draws are dropped, and the summary counts them.
-        A formula is Python code; ``context`` holds any functions of your own that it calls.
-        Further options go to :meth:`Distributions.from_long`.
-        """
-        return cls(*bind_formula(formula, data, endog, unit, context, **from_long), weights=weights)
-
-    @property
-    def exog_names(self) -> list[str]:
-        return ["Intercept", *self.design.columns]
+        weights: PerUnit | None = None,
+        missing: str = "raise",
+    ) -> None:
+        self.data = ModelData.bind(endog, exog, None, weights, missing)
 
     @cached_property
     def least_squares(self) -> LeastSquares:
-        return LeastSquares(self.design.matrix, self.design.columns, self.weights)
+        return self.data.least_squares()
 
     def fit(
         self,
         *,
-        cov_type: str = "HC3",
-        cov_kwds: Mapping[str, Any] | None = None,
-        time: Any = None,
+        cov_type: CovType = "HC3",
+        cov_kwds: CovKeywords = None,
+        time: PerUnit | None = None,
         n_resamples: int = 999,
         n_jobs: int | None = None,
         rng: Seed = 0,
@@ -110,15 +82,16 @@ class GlobalFrechet:
             Seeds simultaneous bands and permutation tests.
         """
         check_count("n_resamples", n_resamples)
-        covariance = read_covariance(self.design, cov_type, cov_kwds, time)
-        return GlobalFrechetResults(self, covariance, fixed_seed(rng), n_resamples, n_jobs)
+        data = self.data.with_dependence(cov_type, cov_kwds, time)
+        return GlobalFrechetResults(self, data, fixed_seed(rng), n_resamples, n_jobs)
 
     def select(
         self,
         *,
-        taus: Any = None,
-        folds: int = 10,
-        groups: Any = None,
+        taus: ArrayLike | None = None,
+        folds: int = N_FOLDS,
+        groups: PerUnit | None = None,
+        time: PerUnit | None = None,
         n_jobs: int | None = None,
         rng: Seed = 0,
     ) -> SelectionResults:
@@ -132,7 +105,10 @@ class GlobalFrechet:
             For the cross-validation that chooses among them.
         groups : column name, Series or array, optional
             Units that cross-validation and stability selection must keep together.
+        time : column name, Series or array, optional
+            With it, they keep stretches of time together.
         """
-        from .selection import SelectionResults
-
-        return SelectionResults(self, taus, folds, groups, n_jobs, fixed_seed(rng))
+        data = self.data.with_dependence("HC3", None, time)
+        if groups is not None:
+            data = data.with_dependence("cluster", {"groups": groups})
+        return SelectionResults(self, data, taus, folds, n_jobs, fixed_seed(rng))

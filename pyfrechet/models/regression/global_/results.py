@@ -2,118 +2,118 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
-from ....inference.integrated import SMALLEST_PVALUE, Test
+from ....inference.conformal import conformal_margins
+from ....inference.dependence import Independent, Serial
+from ....inference.least_squares import unit_slack
+from ....inference.tests import TestResult
 from ....numerics.arrays import Array, row_blocks
-from ....numerics.checks import check_fraction
+from ....numerics.distances import paired_squared_distances
 from ....numerics.errors import UndefinedError
+from ....objects.matching import time_order
+from ....objects.numbers import Numbers
 from ....objects.sample import Sample
-from ....report.frames import band_frame, stacked_index
-from ....report.summary import Summarized, Summary
-from ...explore.descriptive import squared_distances
-from . import plots
-from .contrasts import effect_row, nested_spans, term_spans
-from .covariance import Covariance, naming_sole_support
-from .influence import influence_frame
-from .prediction import Prediction
-from .routes import CoordinateRoute, DistanceRoute
-from .summary import summarize
+from ....report.draft import Draft
+from ....report.fit_plots import plot_effects, plot_influence
+from ....report.frames import band_frame
+from ....report.plots import AxesArg, plain
+from ....report.summary import Interval
+from ... import hypotheses
+from ...base import Model
+from ...coefficients import CoefficientResults, Coefficients, Labelled
+from ...data.binding import Covariates
+from ...data.model_data import ModelData, Predictors
+from ...hypotheses import Effect
+from ...linear import LinearCoefficients
+from ...prediction import Prediction
+from ..weighted import Weigher, WeightedFrechetResults
+from .permutation import PermutationTests
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from .model import GlobalFrechet
+
+class LinearWeigher(Weigher):
+    """The weights of least squares, which are never formed whole for a prediction."""
+
+    def fit(self, data: ModelData) -> Self:
+        self.least_squares = data.least_squares()
+        return self
+
+    def weights(self, new: Predictors) -> Array:
+        return self.least_squares.rows(new.matrix) @ self.least_squares.hat
+
+    def means(self, endog: Sample, new: Predictors) -> Array:
+        rows = self.least_squares.rows(new.matrix)
+        return endog.mean_space.factored_mean(endog.points, rows, self.least_squares.hat)
 
 
-class Comparison(NamedTuple):
-    statistic: float
-    pvalue: float
-    df_diff: int
-
-
-class GlobalFrechetResults(Summarized):
+class GlobalFrechetResults(WeightedFrechetResults, CoefficientResults):
     """A fitted :class:`GlobalFrechet`.
 
     ``params``, ``bse``, ``tvalues`` and ``pvalues`` have one row for each design column and
-    one column for each level or coordinate. Like ``resid``, they are least squares at each
-    coordinate, before the projection. They exist in flat spaces only.
-
-    Attributes
-    ----------
-    model : GlobalFrechet
-    nobs, df_model, df_resid : int
-    cov_type : str
+    one column for each level or coordinate; for a numeric response they are Series. Like
+    ``resid``, they are least squares at each coordinate, before the projection. They exist in
+    flat spaces only.
     """
 
-    def __init__(
-        self,
-        model: GlobalFrechet,
-        covariance: Covariance,
-        seed: int,
-        n_resamples: int,
-        n_jobs: int | None,
-    ) -> None:
-        self.model, self.cov_type, self._covariance = model, covariance.kind, covariance
-        self._endog, self._fit = endog, fit = model.endog, model.least_squares
-        self.nobs, self.df_model = model.design.matrix.shape
-        self.df_resid = self.nobs - self.df_model - 1
-        self._route = (
-            CoordinateRoute(endog, fit, covariance, seed)
-            if endog.space.flat
-            else DistanceRoute(endog, fit, seed, n_resamples, n_jobs)
-        )
+    title = "Global Fréchet regression"
+    weigher: LinearWeigher
 
-    @property
-    def _flat(self) -> CoordinateRoute:
-        if not isinstance(self._route, CoordinateRoute):
-            raise self._endog.not_flat()
-        return self._route
+    def __init__(
+        self, model: Model, data: ModelData, seed: int, n_resamples: int, n_jobs: int | None
+    ) -> None:
+        super().__init__(model, data, seed, LinearWeigher())
+        self._endog, self._fit = data.endog, self.weigher.least_squares
+        self._resampling = n_resamples, seed, n_jobs
+
+    @cached_property
+    def _linear(self) -> LinearCoefficients:
+        return LinearCoefficients(self.data, self._fit)
+
+    @cached_property
+    def coefficients(self) -> Coefficients:
+        if self._endog.space.flat:
+            return self._linear
+        return PermutationTests(self.data, self._fit, *self._resampling)
+
+    def _shaped(self, table: pd.DataFrame) -> Labelled:
+        if isinstance(self._endog, Numbers):
+            return table[0].rename(None)
+        return table.set_axis(self._endog.coord_index, axis="columns")
 
     # Fits
 
-    @cached_property
-    def fittedvalues(self) -> Sample:
-        """The fitted objects, labelled as ``endog`` is."""
-        return self._endog.like(self._route.points(self._fit.basis), self._endog.index)
+    def predict_points(self, new: Predictors) -> Array:
+        if not self._endog.space.flat:
+            return super().predict_points(new)
+        rows = self._fit.basis if new is self.data.predictors else self._fit.rows(new.matrix)
+        return self._endog.flat_space.nearest_points(rows @ self._linear.values)
 
-    def _rows(self, exog: Any) -> tuple[Array, pd.Index]:
-        if exog is None:
-            return self._fit.basis, self._endog.index
-        matrix, index = self.model.design.new_rows(exog)
-        return self._fit.rows(matrix), index
-
-    def predict(self, exog: Any = None) -> Sample:
-        """The fitted objects at new covariates, one for each row. Columns match by name."""
-        rows, index = self._rows(exog)
-        return self._endog.like(self._route.points(rows), index)
-
-    def get_prediction(self, exog: Any = None) -> Prediction:
+    def get_prediction(self, exog: Covariates = None) -> Prediction:
         """Predictions with their bands."""
-        return Prediction(self._flat, *self._rows(exog))
+        linear, new = self._linear, self.data.new(exog)
+        rows = self._fit.rows(new.matrix)
+        coords, estimate = rows @ linear.values, linear.estimate
+        return Prediction(self._endog, new.index, rows, coords, estimate, self._seed, self._margins)
 
-    @cached_property
-    def _squared_errors(self) -> Array:
-        return squared_distances(self._endog, self.fittedvalues.points)
+    def _margins(self, alpha: float, simultaneous: bool) -> Array:
+        with self.data.naming_sole_support("The band for a new unit is"):
+            residuals = self._linear.held_out_residuals()[:, self._linear.resolved]
+        return conformal_margins(residuals, alpha, simultaneous, self._linear.design_effect())
 
-    @cached_property
-    def _variance(self) -> float:
-        endog, centre = self._endog, self._route.points(np.eye(1, self.df_model + 1))
-        if all(
-            (endog.points[r] == endog.points[0]).all() for r in row_blocks(self.nobs, centre.size)
-        ):
-            raise UndefinedError("All the objects are equal, so there is no variance to explain.")
-        return float(self._fit.weights @ squared_distances(endog, centre))
-
-    @cached_property
-    def rsquared(self) -> float:
-        """One less the mean squared distance to the fit, over that to the Fréchet mean."""
-        return float(1 - self._fit.weights @ self._squared_errors / self._variance)
+    @property
+    def resid(self) -> Labelled:
+        """Each unit's coordinates less their fit before the projection."""
+        return self._shaped(pd.DataFrame(self._linear.residuals, self._endog.index, copy=True))
 
     @property
     def rsquared_adj(self) -> float:
@@ -121,79 +121,48 @@ class GlobalFrechetResults(Summarized):
             raise UndefinedError("There are as many coefficients as units, so none has an error.")
         return 1 - (1 - self.rsquared) * (self.nobs - 1) / self.df_resid
 
+    def _held_out_points(self) -> Array:
+        endog, fit = self._endog, self._fit
+        if endog.space.flat:
+            residuals = self._linear.held_out_residuals()
+            return endog.flat_space.nearest_points(np.subtract(endog.coords, residuals, residuals))
+        slack, means = unit_slack(fit), []
+        for rows in row_blocks(self.nobs, self.nobs):
+            weights = fit.basis[rows] @ fit.hat / slack[rows, None]
+            np.fill_diagonal(weights[:, rows], 0)
+            means.append(endog.mean_space.mean(endog.points, weights))
+        return np.concatenate(means)
+
     @cached_property
     def rsquared_loo(self) -> float:
         """R² with each unit predicted from the others."""
-        with naming_sole_support(self._endog.index, "unit", "Leave-one-out fits are"):
-            errors = squared_distances(self._endog, self._route.held_out_points())
-        return float(1 - self._fit.weights @ errors / self._variance)
+        with self.data.naming_sole_support("Leave-one-out fits are"):
+            return self._explained(self._endog.squared_distances(self._held_out_points()))
 
     def get_influence(self) -> pd.DataFrame:
         """Each unit's ``distance`` to its fit, ``leverage`` and Cook's distance ``cooks_d``."""
-        return influence_frame(self)
+        fit, losses = self._fit, self._fit.weights * self._errors
+        with self.data.naming_sole_support("Cook's distance is"):
+            slack = unit_slack(fit)
+        if not losses.any():
+            raise UndefinedError("The fit is exact, so Cook's distance is undefined.")
+        cooks = losses / (losses.sum() / self.df_resid) * fit.leverage / slack**2 / len(fit.hat)
+        return self.distances.to_frame().assign(leverage=fit.leverage.copy(), cooks_d=cooks)
 
-    # Coefficients
+    # Inference
 
-    def _by_column(self, values: Any) -> pd.DataFrame:
-        return pd.DataFrame(values, self.model.exog_names, self._endog.coord_index)
-
-    @property
-    def params(self) -> pd.DataFrame:
-        return self._by_column(self._fit.to_columns @ self._flat.coefficients)
-
-    @property
-    def resid(self) -> pd.DataFrame:
-        return pd.DataFrame(
-            self._flat.residuals, self._endog.index, self._endog.coord_index, copy=True
-        )
-
-    @cached_property
-    def _bse(self) -> Array:
-        route = self._flat
-        return np.array([route.standard_errors(c, route.residuals) for c in self._fit.to_columns])
-
-    @property
-    def bse(self) -> pd.DataFrame:
-        return self._by_column(self._bse.copy())
-
-    @property
-    def tvalues(self) -> pd.DataFrame:
-        """Missing at a coordinate with no noise, such as an atom that all units share."""
-        if not self._bse.any():
-            raise UndefinedError("The fit is exact, so there is no noise to test against.")
-        return self.params / np.where(self._bse > 0, self._bse, np.nan)
-
-    @cached_property
-    def _references(self) -> Array:
-        """Degrees of freedom and scales, as two columns to broadcast over coordinates."""
-        return np.array([self._flat.sandwich.reference(c) for c in self._fit.to_columns]).T[
-            ..., None
-        ]
-
-    @property
-    def pvalues(self) -> pd.DataFrame:
-        df, scale = self._references
-        tails = special.stdtr(df, -np.abs(self.tvalues.to_numpy()) * scale)
-        return self._by_column(np.maximum(2 * tails, SMALLEST_PVALUE))
-
-    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Pointwise intervals around ``params``, indexed by design column and coordinate."""
-        check_fraction("alpha", alpha)
-        df, scale = self._references
-        params, margin = self.params, -special.stdtrit(df, alpha / 2) / scale * self._bse
-        edges = {"lower": params - margin, "upper": params + margin}
-        index = stacked_index(params.index, params.columns, "column")
-        return pd.DataFrame({name: x.to_numpy().ravel() for name, x in edges.items()}, index)
-
-    def cov_params(self, coordinate: Any) -> pd.DataFrame:
-        """The covariance of the coefficients at one level or coordinate."""
-        route, names = self._flat, self.model.exog_names
-        residuals = route.residuals[:, [self._endog.coord_index.get_loc(coordinate)]]
-        rows = np.hstack([route.sandwich.rows(c, residuals) for c in self._fit.to_columns])
-        return pd.DataFrame(rows.T @ rows, names, names)
+    def cov_params(self, coordinate: Hashable | None = None) -> pd.DataFrame:
+        """The covariance of the coefficients at one level or coordinate, if there are several."""
+        linear, coordinates = self._linear, self._endog.coord_index
+        if coordinate is None and len(coordinates) > 1:
+            raise ValueError(f"Name one {self._endog.coord_name}, such as {coordinates[0]!r}.")
+        position = 0 if coordinate is None else coordinates.get_loc(coordinate)
+        residuals = linear.residuals[:, [position]]
+        rows = np.hstack([linear.sandwich.rows(c, residuals) for c in self._fit.to_columns])
+        return pd.DataFrame(rows.T @ rows, linear.names, linear.names)
 
     def conf_band(
-        self, effect: Any, alpha: float = 0.05, simultaneous: bool = True
+        self, effect: Effect, alpha: float = 0.05, simultaneous: bool = True
     ) -> pd.DataFrame:
         """An effect at each resolved coordinate: ``estimate``, ``se``, ``lower`` and ``upper``.
 
@@ -207,67 +176,118 @@ class GlobalFrechetResults(Summarized):
         simultaneous : bool
             Whether the band holds the whole curve at rate 1 - alpha, or each point of it.
         """
-        route = self._flat
-        band = route.band(effect_row(effect, self.model.design, self._fit), alpha, simultaneous)
-        return band_frame(self._endog.coord_index[route.resolved], *band)
+        weights = hypotheses.read_effect(effect, self.data.design, self.data.weights)
+        estimate = self._linear.estimate(weights @ self._fit.to_columns)
+        index = self._endog.coord_index[self._linear.resolved]
+        return band_frame(index, *estimate.band(alpha, simultaneous, self._seed))
 
-    # Tests
+    def compare_f_test(self, restricted: GlobalFrechetResults) -> TestResult:
+        """Test a nested model of the same units against this one, with this one's covariance.
 
-    @cached_property
-    def _global_test(self) -> Test:
-        if not self.df_model:
-            raise UndefinedError("The model has no covariate to test.")
-        axes = np.eye(self.df_model + 1)
-        return self._route.test(axes[:1], axes[1:])
-
-    @property
-    def fvalue(self) -> float:
-        return self._global_test.statistic
-
-    @property
-    def f_pvalue(self) -> float:
-        """The p-value of the hypothesis that no covariate has an effect."""
-        return self._global_test.pvalue
-
-    @cached_property
-    def _term_tests(self) -> list[Test]:
-        design = self.model.design
-        return [self._route.test(*term_spans(term, design, self._fit)) for term in design.terms]
-
-    def wald_test_terms(self) -> pd.DataFrame:
-        """A test of each whole term, beside all the terms that do not contain it."""
-        terms = self.model.design.terms
-        table = pd.DataFrame(self._term_tests, pd.Index(terms, name="term"), Test._fields)
-        table["df_constraint"] = [len(columns) for columns in terms.values()]
-        return table if self._endog.space.flat else table.drop(columns=["df_num", "df_denom"])
-
-    def compare_f_test(self, restricted: GlobalFrechetResults) -> Comparison:
-        """Test a nested model of the same units against this one, with this one's covariance."""
-        ours, theirs = self._endog, restricted.model.endog
+        The result unpacks into the statistic, the p-value and ``df_diff``.
+        """
+        ours, theirs = self._endog, restricted.data.endog
         if not (ours.index.equals(theirs.index) and np.array_equal(ours.points, theirs.points)):
             raise ValueError(
                 f"The two models must have the same objects; they have {len(ours)} and "
                 f"{len(theirs)} units. Fit the restricted one with endog=full.model.endog."
             )
-        nuisance, tested = nested_spans(self._fit, restricted.model.least_squares)
-        return Comparison(*self._route.test(nuisance, tested)[:2], len(tested))
+        test = self.coefficients.test(
+            hypotheses.nested(self._fit, restricted.weigher.least_squares)
+        )
+        return replace(test, df_diff=test.df_constraint)
 
     # Display
 
-    def summary(self, alpha: float = 0.05) -> Summary:
-        """The fit, tests by term, effects with intervals, and diagnostics."""
-        return summarize(self, alpha)
+    def _describe(self, draft: Draft, alpha: float) -> None:
+        endog = self._endog
+        if endog.space.flat:
+            used = endog.coord_index[self._linear.resolved]
+            span = f", {used[0]:.4g} to {used[-1]:.4g}" if used.dtype.kind == "f" else ""
+            draft.facts[f"{endog.coord_name.capitalize()}s used"] = f"{len(used)}{span}"
+            draft.facts["Covariance type"] = self.data.dependence.describe()
+            caption = f"Effects, with pointwise {100 * (1 - alpha):g}% intervals"
+            draft.table(caption, lambda: self._effects(alpha))
+        else:
+            draft.facts["Tests"] = f"{self._resampling[0]} permutations"
+            draft.notes.append(str(endog.not_flat()))
+        draft.fact("R-squared", lambda: self.rsquared)
+        draft.fact("Adj. R-squared", lambda: self.rsquared_adj)
+        draft.fact("Leave-one-out R-squared", lambda: self.rsquared_loo)
+        self._describe_tests(draft)
+        if endog.space.flat:
+            draft.facts["Fits projected"] = f"{self._projected_share():.1%}"
+            draft.facts["Residual autocorrelation"] = self._autocorrelation(draft.notes)
+            if endog.n_draws is not None and self._linear.resolved.mean() < 0.7:
+                draft.notes.append(
+                    "Units with few draws limit the levels used. Leave them out to use more."
+                )
+            draft.notes += filter(None, [self._linear.tested.note])
 
-    def plot(self, *, ax: Any = None, alpha: float = 0.05) -> list[Axes]:
+    def _effects(self, alpha: float) -> pd.DataFrame:
+        if isinstance(self._endog, Numbers):
+            return self._columns.summary_frame(alpha)
+        features, cells = self.features(), []
+        sums = np.column_stack(list(features.values()))
+        for contrast in self._fit.to_columns:
+            band = self._linear.estimate(contrast, sums).band(alpha, False)
+            cells.append(list(map(Interval, band.estimate, band.lower, band.upper)))
+        return pd.DataFrame(cells, self._linear.names, list(features))
+
+    def _projected_share(self) -> float:
+        """The share of fitted values that the projection moved by more than rounding."""
+        endog, values, moved = self._endog, self._linear.values, 0
+        weights = endog.coord_weights
+        rounding = 1e-24 * np.sum(values**2 @ weights)
+        for rows in row_blocks(*endog.coords.shape):
+            raw = self._fit.basis[rows] @ values
+            steps = paired_squared_distances(endog.flat_space.project(raw.copy()), raw, weights)
+            moved += int(np.count_nonzero(steps > rounding))
+        return moved / self.nobs
+
+    def _autocorrelation(self, notes: list[str]) -> float | str:
+        order, residuals = self.data.time_order, self._linear.residuals
+        with suppress(ValueError):
+            order = time_order(self._endog) if order is None else order
+        if order is None:
+            return "needs time="
+        if not residuals.any():
+            return "undefined"
+        value = Serial(order).correlation(residuals, self._endog.coord_weights)
+        if isinstance(self.data.dependence, Independent) and value > 3 / np.sqrt(self.nobs):
+            notes.append(
+                'Neighbouring residuals are correlated: for units in time, use cov_type="HAC".'
+            )
+        return value
+
+    def plot(self, *, ax: AxesArg = None, alpha: float = 0.05) -> list[Axes]:
         """Each coefficient curve with its simultaneous band; in a curved space, the fits."""
-        if self._endog.space.flat:
-            return plots.plot_effects(self, ax, alpha)
-        return [plots.plot_fitted(self, ax)]
+        design, endog = self.data.design, self._endog
+        if endog.space.flat:
+            bands = {name: self.conf_band(name, alpha) for name in design.columns or ["Intercept"]}
+            return plot_effects(bands, endog.name or "the response", ax)
+        first = design.matrix[:, 0] if design.columns else None
+        colors = None if first is None else pd.Series(first, endog.index, name=design.columns[0])
+        return [self.fittedvalues.plot(ax=ax, color_by=colors)]
 
-    def plot_prediction(self, covariate: str, values: Any = None, *, ax: Any = None) -> Axes:
+    def plot_prediction(
+        self, covariate: str, values: Sequence[Any] | None = None, *, ax: AxesArg = None
+    ) -> Axes:
         """The predicted objects along one covariate, averaged over the others."""
-        return plots.plot_along(self, covariate, values, ax)
+        design = self.data.design
+        seen = design.covariate(covariate)
+        if values is not None:
+            settings = pd.Series(values)
+        elif seen.dtype.kind == "f" and seen.nunique() > 9:
+            settings = pd.Series(np.linspace(seen.quantile(0.01), seen.quantile(0.99), 9))
+        else:
+            settings = seen.drop_duplicates().sort_values()
+        matrix = np.array([design.average_row({covariate: x}, self.data.weights) for x in settings])
+        predicted = self._endog.like(self.predict_points(Predictors.of_rows(matrix)))
+        axes = predicted.plot(ax=ax, color_by=settings.rename(covariate))
+        axes.set_title(plain(f"Predictions along {covariate}"), fontsize="medium")
+        return axes
 
-    def plot_residuals(self, *, ax: Any = None) -> list[Axes]:
+    def plot_residuals(self, *, ax: AxesArg = None) -> list[Axes]:
         """Each unit's distance to its fit, in order and against its leverage."""
-        return plots.plot_residuals(self, ax)
+        return plot_influence(self.get_influence(), ax)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ....inference.resampling import resample
 from ....numerics.arrays import Array
@@ -15,14 +16,14 @@ from ....numerics.distances import paired_squared_distances
 from ....numerics.friso import Friso
 from ....numerics.parallel import run_tasks
 from ....objects.readers import read_grid
-from ....report.plots import label_axes, panels, plain
+from ....report.plots import AxesArg, label_axes, panels, plain
 from ....report.summary import Summarized, Summary
 from ....spaces.base import FlatSpace
+from ...base import Model
+from ...data.model_data import ModelData
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from .model import GlobalFrechet
 
 
 class _Problem(NamedTuple):
@@ -58,10 +59,11 @@ class _Problem(NamedTuple):
             losses.append(self.weights[held] @ errors)
         return np.array(losses)[which.ravel()]
 
-    def halves(self, taus: Array, blocks: Array, rng: np.random.Generator, count: int) -> Array:
-        """For each random split of the blocks, the share of its halves that select each term."""
-        size = (blocks.max() + 1) // 2
-        splits = (rng.permutation(blocks.max() + 1)[blocks] // size for _ in range(count))
+    def halves(self, taus: Array, data: ModelData, rng: np.random.Generator, count: int) -> Array:
+        """For each random split of the units, the share of its halves that select each term."""
+        # Units in time are dealt in stretches, as two halves of a series allow only one split.
+        pieces = data.fold_numbers(data.dependence.n_pieces, 0)
+        splits = (rng.permutation(pieces.max() + 1)[pieces] % 2 for _ in range(count))
         pairs = [[self.path(taus, side == k)[0] > 0 for k in (0, 1)] for side in splits]
         return np.mean(pairs, axis=1)
 
@@ -81,14 +83,14 @@ class SelectionResults(Summarized):
 
     def __init__(
         self,
-        model: GlobalFrechet,
-        taus: Any,
+        model: Model,
+        data: ModelData,
+        taus: ArrayLike | None,
         folds: int,
-        groups: Any,
         n_jobs: int | None,
         seed: int,
     ) -> None:
-        design, endog = model.design, model.endog
+        design, endog = data.design, data.endog
         check_count("folds", folds, 2)
         if not np.ptp(design.matrix, axis=0).any():
             raise ValueError("The model has no covariate to select.")
@@ -99,26 +101,18 @@ class SelectionResults(Summarized):
         terms = np.empty(len(design.columns), int)
         for position, columns in enumerate(design.terms.values()):
             terms[columns] = position
-        weights = np.ones(len(endog)) if model.weights is None else model.weights
+        weights = np.ones(len(endog)) if data.weights is None else data.weights
         self.model, self._folds, self._n_jobs, self._seed = model, folds, n_jobs, seed
-        self._groups = None if groups is None else design.clusters(groups)[0]
+        self._data = data
         self._problem = _Problem(design.matrix, terms, endog.coords, weights, endog.flat_space)
         allowances, losses = self._problem.path(self._taus)
         index = pd.Index(self._taus, name="tau")
         self.path = pd.DataFrame(allowances, index, pd.Index(design.terms, name="term"))
         self.objective = pd.Series(losses, index, name="objective")
 
-    @cached_property
-    def _blocks(self) -> Array:
-        """What resampling keeps whole, numbered in an order that the data define."""
-        blocks = self._groups
-        if blocks is None:
-            matrix, coords = self._problem.matrix, self._problem.coords
-            spread = paired_squared_distances(coords, coords.mean(axis=0), 1.0)
-            blocks = np.lexsort([spread, *matrix.T]).argsort()
-        if blocks.max() < 3:
+    def _check_enough_pieces(self) -> None:
+        if self._data.dependence.n_pieces < 4:
             raise ValueError("Resampling the selection needs at least 4 units or groups.")
-        return blocks
 
     @cached_property
     def cross_validation(self) -> pd.DataFrame:
@@ -126,9 +120,8 @@ class SelectionResults(Summarized):
 
         Tau 0 is the model with no term. ``se`` is that of the difference from the best.
         """
-        count = self._blocks.max() + 1
-        fold = np.random.default_rng(self._seed).permutation(count)[self._blocks] % self._folds
-        held = [fold == k for k in range(min(self._folds, count))]
+        self._check_enough_pieces()
+        held = self._data.folds(self._folds, self._seed)
         task = partial(self._problem.held_out_losses, self._taus)
         losses = np.array(run_tasks(task, held, self._n_jobs, "Cross-validating"))
         losses *= len(held) / self._problem.weights.sum()
@@ -149,7 +142,8 @@ class SelectionResults(Summarized):
 
     def stability(self, n_resamples: int = 50) -> pd.DataFrame:
         """How often each term is selected at each tau, in complementary halves of the units."""
-        task = partial(self._problem.halves, self._taus, self._blocks)
+        self._check_enough_pieces()
+        task = partial(self._problem.halves, self._taus, self._data)
         shares = resample(task, n_resamples, self._seed, self._n_jobs, batch=2).mean(axis=0)
         return pd.DataFrame(shares, self.path.index, self.path.columns)
 
@@ -167,20 +161,20 @@ class SelectionResults(Summarized):
             "Response": endog.name or endog.noun,
             "Metric": endog.space.metric,
             "Units": len(endog),
-            "Folds": min(self._folds, self._blocks.max() + 1),
+            "Folds": len(self._data.folds(self._folds, self._seed)),
             "Chosen tau": self.tau,
             "Terms selected": f"{len(self.selected)} of {len(table)}",
             "Held-out error": error[self.tau],
             "With no term": error[0.0],
         }
         notes = [
-            *self.model.design.notes,
+            *self._data.notes,
             "Tau is the smallest within one standard error of the least held-out error.",
         ]
         tables = {"Terms": table.sort_values("enters at tau", kind="stable")}
         return Summary("Variable selection (FRiSO)", facts, tables, notes)
 
-    def plot(self, *, ax: Any = None) -> list[Axes]:
+    def plot(self, *, ax: AxesArg = None) -> list[Axes]:
         """Each term's share of the allowance, and the held-out error, against tau."""
         shares, errors = panels(2, ax, height=4)
         for position, (_, allowance) in enumerate(self.path.items()):

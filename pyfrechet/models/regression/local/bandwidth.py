@@ -2,24 +2,49 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
 
+from ....inference.dependence import Independent
 from ....numerics.arrays import Array, row_blocks
 from ....numerics.errors import NonUniqueMeanWarning, UndefinedError
 from ....numerics.kernels import Kernel
 from ....numerics.local_linear import local_weights
 from ....numerics.parallel import run_tasks
-from ....objects.sample import Sample
-from .smoother import distinct_rows, usable, working_form
+from ....numerics.warn import held_back
+from ....spaces.base import FlatSpace
+from ...data.model_data import ModelData
+from .smoother import distinct_rows, within_range
 
+# Exact cross-validation is quadratic in the number of units.
 MAX_EXACT_UNITS = 2000
 _CELL_SPLITS = 10
+# Of pooled units that depend on each other. Each fold has cells of its own, so they are few.
+_POOLED_FOLDS = 32
 _SCORED_SHARE = 0.95
 _GRID_STEP = 1.5
 _WIDEST = 3.0  # ranges of a predictor; the fit is then as good as linear
+
+
+class _InCoordinates(FlatSpace):
+    """A flat space whose points are its coordinates, so that a search converts nothing."""
+
+    def __init__(self, space: FlatSpace) -> None:
+        self._space = space
+
+    @property
+    def coord_weights(self) -> Array | float:
+        return self._space.coord_weights
+
+    def to_coords(self, points: Array) -> Array:
+        return points
+
+    def from_coords(self, coords: Array) -> Array:
+        return coords
+
+    def project(self, coords: Array) -> Array:
+        return self._space.project(coords)
 
 
 class Score(NamedTuple):
@@ -36,63 +61,76 @@ class Score(NamedTuple):
 class LeaveOneOut:
     """The mean squared distance from each unit to its fit from all the others.
 
-    The most isolated twentieth of the units is not scored: leaving one of them out is an
-    extrapolation, whose error would drown the rest. Beyond ``MAX_EXACT_UNITS``, neighbours
-    are pooled into cells, and each unit is left out of its cell.
+    Units that depend on each other are left out together. The most isolated twentieth of the
+    units is not scored: leaving one of them out is an extrapolation, whose error would drown the
+    rest. Beyond ``MAX_EXACT_UNITS``, neighbours are pooled into cells, and each unit is left out
+    of its cell.
     """
 
-    def __init__(self, sample: Sample, matrix: Array, kernel: Kernel) -> None:
-        self.kernel, self.scale = kernel, matrix.std(axis=0)
-        self.space, self.points = working_form(sample)
+    def __init__(self, data: ModelData, kernel: Kernel) -> None:
+        endog, matrix, n = data.endog, data.design.matrix, len(data)
+        self.kernel, self.scale, self.pooled = kernel, matrix.std(axis=0), n > MAX_EXACT_UNITS
+        self.space = _InCoordinates(endog.flat_space) if endog.space.flat else endog.mean_space
+        self.points = endog.coords if endog.space.flat else endog.points
         self.x = matrix - (matrix.min(axis=0) + matrix.max(axis=0)) / 2
-        self.pooled = len(matrix) > MAX_EXACT_UNITS
-        self.counts, self._within = np.ones(len(matrix)), np.zeros(len(matrix))
+        self.sizes, self.masses, self._within = np.ones(n), data.shares * n, np.zeros(n)
+        self.folds = None
+        if not isinstance(data.dependence, Independent):
+            pieces = data.dependence.n_pieces
+            self.folds = data.fold_numbers(min(pieces, _POOLED_FOLDS) if self.pooled else pieces, 0)
         if self.pooled:
-            self._pool(_cells(self.x / self.scale, np.arange(len(matrix)), _CELL_SPLITS))
+            self._pool(_cells_within_folds(self.x / self.scale, self.folds))
         self.spacing = _spacing(self.x / self.scale)
         order, starts, ranks = distinct_rows(self.x)
-        tied = np.add.reduceat(self.counts[order], starts)[ranks] > 1
+        tied = np.add.reduceat(self.sizes[order], starts)[ranks] > 1
         isolation = np.where(tied, 0.0, self.spacing)
         cut = np.quantile(isolation, _SCORED_SHARE, method="higher")
         self.scored = np.flatnonzero(isolation <= cut * (1 + 1e-6))
-        self.n_scored = int(self.counts[self.scored].sum())
+        self.n_scored = int(self.sizes[self.scored].sum())
 
     def _pool(self, cells: list[Array]) -> None:
         means, self._within = np.empty((len(cells), *self.points.shape[1:])), np.empty(len(cells))
+        centres = np.empty((len(cells), self.x.shape[1]))
         for c, cell in enumerate(cells):
-            members = self.points[cell]
-            means[c] = self.space.mean(members, np.full((1, len(cell)), 1 / len(cell)))[0]
-            self._within[c] = np.mean(self._errors(members, means[c]))
-        self.x = np.array([self.x[c[0]] + np.mean(self.x[c] - self.x[c[0]], axis=0) for c in cells])
-        self.points, self.counts = means, np.array([len(cell) for cell in cells], float)
+            members, shares = self.points[cell], self.masses[cell] / self.masses[cell].sum()
+            means[c] = self.space.mean(members, shares[None])[0]
+            self._within[c] = shares @ self._errors(members, means[c])
+            centres[c] = self.x[cell[0]] + shares @ (self.x[cell] - self.x[cell[0]])
+        self.x, self.points, self.sizes = centres, means, np.array(list(map(len, cells)), float)
+        self.masses = np.array([self.masses[cell].sum() for cell in cells])
+        self.folds = None if self.folds is None else self.folds[[cell[0] for cell in cells]]
 
     def _errors(self, points: Array, fits: Array) -> Array:
         return self.space.distance(points, np.broadcast_to(fits, points.shape)) ** 2
 
     def __call__(self, bandwidth: Array) -> Score:
         """Infinite if some scored unit cannot be predicted from the others."""
-        x, total, variance = self.x / usable(bandwidth, self.x), 0.0, 0.0
+        x, masses, total, variance = self.x / within_range(bandwidth, self.x), self.masses, 0.0, 0.0
         for block in row_blocks(len(self.scored), max(len(x), self.points[0].size), 1 << 20):
             own = self.scored[block]
-            left_out = None if self.pooled else own
-            weights, gains = local_weights(x, x[own], self.kernel, self.counts, left_out)
-            others = 1 - weights[np.arange(len(own)), own]
+            itself = np.arange(len(own)), own
+            left_out: Array | tuple[Array, Array] | None = None if self.pooled else itself
+            if self.folds is not None:
+                left_out = self.folds[own, None] == self.folds
+            weights, gains = local_weights(x, x[own], self.kernel, masses, left_out)
+            # Leaving one unit out of its cell enlarges its error by this factor.
+            others = 1 - weights[itself] * masses[own] / self.sizes[own]
             if np.isinf(gains).any() or np.abs(others).min() < 1e-7:
                 return Score(np.inf, np.inf)
-            shares = weights * self.counts if self.pooled else weights
-            with warnings.catch_warnings(action="ignore", category=NonUniqueMeanWarning):
+            shares = weights * masses if np.ptp(masses) or self.pooled else weights
+            with held_back(NonUniqueMeanWarning):
                 fits = self.space.mean(self.points, shares)
-            variance += self.counts[own] @ np.einsum("ij,ij->i", weights, shares).clip(max=1)
+            variance += masses[own] @ np.einsum("ij,ij->i", weights, shares).clip(max=1)
             errors = self._within[own] + self._errors(self.points[own], fits)
-            total += self.counts[own] @ (errors / others**2)
-        loss = total / self.n_scored
-        return Score(loss, loss * (1 + variance / self.n_scored))
+            total += masses[own] @ (errors / others**2)
+        mass = masses[self.scored].sum()
+        return Score(total / mass, total / mass * (1 + variance / mass))
 
     def variance(self) -> float:
         """The scored units' mean squared distance to the Fréchet mean."""
-        centre = self.space.mean(self.points, self.counts[None] / self.counts.sum())
+        centre = self.space.mean(self.points, self.masses[None] / self.masses.sum())
         errors = self._within + self._errors(self.points, centre)
-        return float(self.counts[self.scored] @ errors[self.scored] / self.n_scored)
+        return float(np.average(errors[self.scored], weights=self.masses[self.scored]))
 
     def limits(self) -> Array:
         """The least and the greatest bandwidth worth trying, one column a predictor."""
@@ -106,6 +144,17 @@ class LeaveOneOut:
             least *= 1.05
         lower = least * self.scale
         return np.array([lower, np.maximum(_WIDEST * np.ptp(self.x, axis=0), 2 * lower)])
+
+
+def _cells_within_folds(x: Array, folds: Array | None) -> list[Array]:
+    """The finest cells of which, once they are cut by fold, there are few enough."""
+    for splits in range(_CELL_SPLITS, -1, -1):
+        cells = _cells(x, np.arange(len(x)), splits)
+        if folds is not None:
+            cells = [cell[folds[cell] == k] for cell in cells for k in np.unique(folds[cell])]
+        if len(cells) <= 2 ** (_CELL_SPLITS + 1):
+            break
+    return cells
 
 
 def _cells(x: Array, members: Array, splits: int) -> list[Array]:
@@ -136,8 +185,9 @@ class Search(NamedTuple):
     limits: Array
 
 
-def search(loss: LeaveOneOut, limits: Array, n_jobs: int | None) -> Search:
+def search(loss: LeaveOneOut, given: Array | None, n_jobs: int | None) -> Search:
     """Scan a grid on which all bandwidths grow together, then tune each in finer steps."""
+    limits = loss.limits() if given is None else given
     low, high = np.log(limits)
     scores: dict[tuple[float, ...], Score] = {}
     # Losses that differ by rounding alone count as equal, and the wider bandwidth wins.

@@ -2,150 +2,80 @@
 
 from __future__ import annotations
 
-import warnings
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from ....inference.dependence import Independent
+from ....inference.estimate import Estimate
 from ....numerics.arrays import Array
-from ....numerics.checks import first_few
+from ....numerics.checks import check_fraction, first_few
 from ....numerics.errors import UndefinedError
-from ....numerics.limits import DISTANCES
-from ....objects.sample import Sample
-from ....report.summary import Summarized, Summary
-from ...explore.descriptive import frechet_variance, squared_distances
-from . import display
+from ....objects.numbers import Numbers
+from ....report.draft import Draft
+from ....report.fit_plots import plot_curve_through_points
+from ....report.plots import AxesArg, label_axes, panels
+from ...base import Model, r_squared
+from ...data.binding import Covariates
+from ...data.model_data import ModelData, Predictors
+from ...prediction import Prediction
+from ..weighted import WeightedFrechetResults
+from .bands import quadratic_estimate
 from .bandwidth import LeaveOneOut, Search
-from .prediction import LocalPrediction
 from .smoother import STABLE_GAIN, Smoother
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from .model import LocalFrechet
+_PLOTTED_POINTS = 60
 
 
-class LocalFrechetResults(Summarized):
-    """A fitted :class:`LocalFrechet`.
+class LocalFrechetResults(WeightedFrechetResults):
+    """A fitted :class:`LocalFrechet`."""
 
-    Attributes
-    ----------
-    model : LocalFrechet
-    bandwidth : float, or a Series if there are several predictors
-    nobs : int
-    """
+    title = "Local Fréchet regression"
+    weigher: Smoother
 
     def __init__(
-        self,
-        model: LocalFrechet,
-        bandwidth: Array,
-        search: Search | None = None,
-        loss: LeaveOneOut | None = None,
+        self, model: Model, data: ModelData, seed: int, rule: Smoother, search: Search | None
     ) -> None:
-        self.model, self.nobs, self._search, self._searched = model, len(model.endog), search, loss
-        self._smoother = Smoother(model.endog, model.design.matrix, model.kernel, bandwidth)
-        self.bandwidth = (
-            float(bandwidth[0])
-            if len(bandwidth) == 1
-            else pd.Series(bandwidth, model.exog_names, name="bandwidth", copy=True)
-        )
-
-    def _rows(self, exog: Any) -> tuple[Array, pd.Index]:
-        design = self.model.design
-        return (design.matrix, self.model.endog.index) if exog is None else design.new_rows(exog)
-
-    def _check(self, gains: Array, matrix: Array) -> None:
-        def where(bad: Array) -> str:
-            places = first_few((tuple(x) if len(x) > 1 else x[0] for x in matrix[bad].tolist()), 3)
-            return f"{', '.join(self.model.exog_names)} = {places}"
-
-        advice = "Use a wider bandwidth, or predict nearer the data."
-        if (empty := np.isinf(gains)).any():
-            widths = ", ".join(f"{h:.4g}" for h in self._smoother.bandwidth)
-            raise UndefinedError(
-                f"The window is empty at {where(empty)}: too few distinct units lie within reach "
-                f"of the bandwidth {widths} to fit a line. {advice}"
-            )
-        if (unstable := gains > STABLE_GAIN).any():
-            warnings.warn(
-                f"The fit at {where(unstable)} extrapolates far from a few units: the sizes of "
-                f"its weights add up to {gains.max():.0f}. {advice}",
-                stacklevel=4,
-            )
-
-    def _predict(self, matrix: Array, index: pd.Index | None) -> Sample:
-        points, gains = self._smoother.points(matrix)
-        self._check(gains, matrix)
-        return self.model.endog.like(points, index)
-
-    def predict(self, exog: Any = None) -> Sample:
-        """The fitted objects at new predictors, one for each row. Columns match by name."""
-        return self._predict(*self._rows(exog))
-
-    @cached_property
-    def fittedvalues(self) -> Sample:
-        """The fitted objects, labelled as ``endog`` is."""
-        return self.predict()
-
-    def get_prediction(self, exog: Any = None) -> LocalPrediction:
-        """Predictions with their bands, in a flat space."""
-        if not self.model.endog.space.flat:
-            raise self.model.endog.not_flat()
-        matrix, index = self._rows(exog)
-        return LocalPrediction(self._smoother, matrix.copy(), self._predict(matrix, index))
-
-    def weights(self, exog: Any = None) -> pd.DataFrame:
-        """Each unit's weight (columns) in the fit at each row of ``exog``. Rows sum to 1."""
-        matrix, index = self._rows(exog)
-        if len(matrix) * self.nobs > DISTANCES.most:
-            raise ValueError(
-                f"Ask for the weights of at most {DISTANCES.most // self.nobs:,} rows."
-            )
-        weights, gains = self._smoother.weights(matrix)
-        self._check(gains, matrix)
-        return pd.DataFrame(weights, index, self.model.endog.index, copy=False)
+        super().__init__(model, data, seed, rule)
+        # A fold's extrapolations are part of its error, and no cause for a warning.
+        self._rule, self._search = Smoother(rule.kernel, rule.bandwidths, warns=False), search
 
     @property
-    def resid(self) -> pd.DataFrame:
+    def bandwidth(self) -> float | pd.Series:
+        """A number, or a Series if there are several predictors."""
+        widths = self.weigher.bandwidths
+        return float(widths.iloc[0]) if len(widths) == 1 else widths.copy()
+
+    @cached_property
+    def _residuals(self) -> Array:
+        coords = self.data.endog.coords
+        return coords - self.weigher.smooth(coords, self.data.design.matrix)
+
+    @property
+    def resid(self) -> pd.DataFrame | pd.Series:
         """In a flat space, each unit's coordinates less their fit before the projection."""
-        endog, matrix = self.model.endog, self.model.design.matrix
-        fits, gains = self._smoother.coords(matrix)
-        self._check(gains, matrix)
-        return pd.DataFrame(endog.coords - fits, endog.index, endog.coord_index, copy=False)
-
-    @cached_property
-    def distances(self) -> pd.Series:
-        """Each unit's distance to its fit."""
-        errors = squared_distances(self.model.endog, self.fittedvalues.points)
-        return pd.Series(np.sqrt(errors), self.model.endog.index, name="distance")
-
-    def _require_variation(self) -> None:
-        if not np.ptp(self.model.endog.points, axis=0).any():
-            raise UndefinedError("All the objects are equal, so there is no variance to explain.")
-
-    @cached_property
-    def rsquared(self) -> float:
-        """One less the mean squared distance to the fit, over that to the Fréchet mean."""
-        self._require_variation()
-        return float(1 - np.mean(self.distances**2) / frechet_variance(self.model.endog))
+        endog = self.data.endog
+        table = pd.DataFrame(self._residuals, endog.index, endog.coord_index, copy=True)
+        return table[0].rename(None) if isinstance(endog, Numbers) else table
 
     @cached_property
     def _loss(self) -> LeaveOneOut:
-        model = self.model
-        return self._searched or LeaveOneOut(model.endog, model.design.matrix, model.kernel)
+        return LeaveOneOut(self.data, self.weigher.kernel)
 
     @cached_property
     def rsquared_loo(self) -> float:
         """R² with each unit predicted from the others, over the units that are scored."""
-        self._require_variation()
-        loss, variance = self._loss(self._smoother.bandwidth).loss, self._loss.variance()
-        if np.isinf(loss) or not variance:
+        if np.isinf(loss := self._loss(self.weigher.bandwidths.to_numpy()).loss):
             raise UndefinedError(
                 "At this bandwidth, some unit cannot be predicted from the others."
             )
-        return float(1 - loss / variance)
+        return r_squared(loss, self._variance and self._loss.variance())
 
     @property
     def cross_validation(self) -> pd.DataFrame:
@@ -157,20 +87,113 @@ class LocalFrechetResults(Summarized):
         if self._search is None:
             raise ValueError("The bandwidth was given, so nothing was cross-validated.")
         *bandwidths, loss, criterion = self._search.tried.T
-        index = pd.MultiIndex.from_arrays(bandwidths, names=self.model.exog_names)
+        index = pd.MultiIndex.from_arrays(bandwidths, names=self.data.design.columns)
         return pd.DataFrame(
             {"loss": loss, "criterion": criterion},
             index if len(bandwidths) > 1 else index.get_level_values(0),
         )
 
-    def summary(self) -> Summary:
-        """The kernel, the bandwidths and how they were chosen, and the fit."""
-        return display.summarize(self)
+    # Bands
 
-    def plot(self, *, ax: Any = None, alpha: float = 0.05) -> list[Axes]:
+    @cached_property
+    def _unbiased(self) -> Array:
+        return self.data.endog.unbiased().coords
+
+    @cached_property
+    def _correlation(self) -> float:
+        dependence = self.data.dependence
+        if isinstance(dependence, Independent):
+            return 0.0
+        return dependence.correlation(self._residuals, self.data.endog.coord_weights)
+
+    def _quadratic(self, row: Array, values: Array) -> Estimate | None:
+        target, dependence = self.weigher.scaled(row), self.data.dependence
+        return quadratic_estimate(self.weigher, target, values, dependence, self._correlation)
+
+    def _estimate(self, matrix: Array, means: Array, i: int, features: Array | None) -> Estimate:
+        endog, used = self.data.endog, self.data.endog.resolved()
+        values = self._unbiased[:, used] if features is None else self._unbiased @ features
+        if (found := self._quadratic(matrix[i], values)) is None:
+            raise UndefinedError(
+                f"Too few units lie near {self.weigher.describe(matrix[[i]])} to estimate the "
+                "bias and the noise there, so it has no band. Use a wider bandwidth."
+            )
+        if features is not None:
+            return replace(found, value=means[i] @ features, centre=found.value)
+        tighten = partial(endog.flat_space.project_edges, used=used)
+        return replace(found, value=means[i, used], centre=found.value, tighten=tighten)
+
+    def get_prediction(self, exog: Covariates = None) -> Prediction:
+        """Predictions with their bands, in a flat space.
+
+        A band allows for the smoothing bias, so it need not be symmetric about ``mean``, and
+        ``mean_se`` includes the noise of that correction.
+        """
+        endog, new = self.data.endog, self.data.new(exog)
+        coords = self.weigher.smooth(endog.coords, new.matrix)
+        estimate = partial(self._estimate, new.matrix.copy(), endog.flat_space.project(coords))
+        return Prediction(endog, new.index, range(len(new)), coords, estimate, self._seed)
+
+    # Display
+
+    def _describe(self, draft: Draft, alpha: float) -> None:
+        found, bandwidths, matrix = self._search, self.weigher.bandwidths, self.data.design.matrix
+        draft.facts["Kernel"] = self.weigher.kernel.name
+        draft.facts["Bandwidth rule"] = "given" if found is None else "leave-one-out CV"
+        draft.fact("R-squared", lambda: self.rsquared)
+        draft.fact("Leave-one-out R-squared", lambda: self.rsquared_loo)
+        table = bandwidths.to_frame().assign(min=matrix.min(axis=0), max=matrix.max(axis=0))
+        if found is not None:
+            table["searched from"], table["searched to"] = found.limits
+            for end, limit in zip(("narrowest", "widest"), found.limits):
+                if len(at_end := bandwidths.index[np.abs(bandwidths / limit - 1) < 1e-9]):
+                    draft.notes.append(
+                        f"The bandwidth of {first_few(at_end)} is the {end} searched."
+                    )
+        if self._loss.folds is not None:
+            draft.facts["Covariance type"] = self.data.dependence.describe()
+            draft.notes.append("Leave-one-out errors leave out dependent units together.")
+        if left := self.nobs - self._loss.n_scored:
+            draft.notes.append(f"Leave-one-out errors omit the most isolated units: {left}.")
+        if self._loss.pooled:
+            cells = len(self._loss.x)
+            draft.notes.append(f"Leave-one-out errors pool neighbouring units into {cells} cells.")
+        draft.tables["Predictors"] = table
+
+    def plot(self, *, ax: AxesArg = None, alpha: float = 0.05) -> list[Axes]:
         """The fitted objects along each predictor, with the others at their medians.
 
         In a flat space, a second panel for each shows one feature of the data and of the fit,
         with its pointwise band.
         """
-        return display.plot_fit(self, ax, alpha)
+        check_fraction("alpha", alpha)
+        endog, design = self.data.endog, self.data.design
+        each = 2 if endog.space.flat else 1
+        axes = panels(each * len(design.columns), ax, columns=2)
+        for j, (name, seen) in enumerate(zip(design.columns, design.matrix.T)):
+            count = 2 if len(np.unique(seen)) == 2 else _PLOTTED_POINTS
+            rows = np.tile(np.quantile(design.matrix, 0.5, axis=0, method="lower"), (count, 1))
+            rows[:, j] = np.linspace(seen.min(), seen.max(), count)
+            if not len(rows := rows[self.weigher.gains(rows) <= STABLE_GAIN]):
+                raise UndefinedError(
+                    f"Every window along {name!r} is empty. Use a wider bandwidth."
+                )
+            fits = endog.like(self.predict_points(Predictors.of_rows(rows)))
+            fits.plot(ax=axes[each * j], color_by=pd.Series(rows[:, j], name=name))
+            if endog.space.flat:
+                label, feature = next(iter(endog.features().items()))
+                values = self._unbiased @ feature
+                band = self._feature_band(rows, values, fits.coords @ feature, alpha)
+                panel = plot_curve_through_points(
+                    band.set_axis(rows[:, j]), seen, values, axes[2 * j + 1]
+                )
+                label_axes(panel, name, label, f"Pointwise {100 * (1 - alpha):g}% band")
+        return axes
+
+    def _feature_band(self, rows: Array, values: Array, curve: Array, alpha: float) -> pd.DataFrame:
+        band = pd.DataFrame({"estimate": curve, "lower": np.nan, "upper": np.nan})
+        for i, row in enumerate(rows):
+            if found := self._quadratic(row, values[:, None]):
+                edges = replace(found, value=curve[[i]], centre=found.value).band(alpha, False)
+                band.iloc[i, 1:] = edges.lower[0], edges.upper[0]
+        return band

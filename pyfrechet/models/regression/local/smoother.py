@@ -3,50 +3,27 @@
 from __future__ import annotations
 
 from functools import cached_property
+from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from ....numerics.arrays import Array, row_blocks
-from ....numerics.errors import UndefinedError
+from ....numerics.checks import first_few
+from ....numerics.errors import FrechetWarning, UndefinedError
 from ....numerics.kernels import Kernel
+from ....numerics.limits import LOCAL_PAIRS
 from ....numerics.local_linear import local_weights
 from ....numerics.panel_tree import PanelTree
+from ....numerics.warn import warn
 from ....objects.sample import Sample
-from ....spaces.base import FlatSpace, Space
+from ...data.model_data import ModelData, Predictors
+from ..weighted import Weigher
 
-MAX_PAIRS = 1_000_000_000
 # A fit with a greater gain magnifies the noise of a few units.
 STABLE_GAIN = 20
-_BLOCK = 1 << 21
 # Below this many pairs of a target and a unit, direct sums are as quick as the tree.
 _TREE_PAIRS = 10_000_000
-
-
-class InCoordinates(FlatSpace):
-    """A flat space whose points are its coordinates, so that a search converts nothing."""
-
-    def __init__(self, space: FlatSpace) -> None:
-        self._space = space
-
-    @property
-    def coord_weights(self) -> Array | float:
-        return self._space.coord_weights
-
-    def to_coords(self, points: Array) -> Array:
-        return points
-
-    def from_coords(self, coords: Array) -> Array:
-        return coords
-
-    def project(self, coords: Array) -> Array:
-        return self._space.project(coords)
-
-
-def working_form(sample: Sample) -> tuple[Space, Array]:
-    """The space and points with the same means and distances that are quickest to work in."""
-    if sample.space.flat:
-        return InCoordinates(sample.flat_space), sample.coords
-    return sample.space, sample.points
 
 
 def distinct_rows(matrix: Array) -> tuple[Array, Array, Array]:
@@ -58,20 +35,24 @@ def distinct_rows(matrix: Array) -> tuple[Array, Array, Array]:
     return order, np.flatnonzero(new), ranks
 
 
-def usable(bandwidth: Array, matrix: Array) -> Array:
+def within_range(bandwidth: Array, matrix: Array) -> Array:
     """Beyond these bounds a bandwidth changes no fit, but would overflow or be rounded away."""
     spans = np.ptp(matrix, axis=0)
     return bandwidth.clip(1e-14 * spans, 1e8 * spans)
 
 
-class Smoother:
-    """A sample and its predictors, under one kernel and one bandwidth for each predictor."""
+class Smoother(Weigher):
+    """The weights of a kernel-weighted line, with one bandwidth for each predictor by name."""
 
-    def __init__(self, sample: Sample, matrix: Array, kernel: Kernel, bandwidth: Array) -> None:
-        self.sample, self.kernel, self.bandwidth = sample, kernel, bandwidth
+    def __init__(self, kernel: Kernel, bandwidths: pd.Series, warns: bool = True) -> None:
+        self.kernel, self.bandwidths, self._warns = kernel, bandwidths, warns
+
+    def fit(self, data: ModelData) -> Self:
+        matrix, self.bandwidths = data.design.matrix, self.bandwidths[data.design.columns]
         self._origin = (matrix.min(axis=0) + matrix.max(axis=0)) / 2
-        self._widths = usable(bandwidth, matrix)
-        self.sources = self.scaled(matrix)
+        self._widths = within_range(self.bandwidths.to_numpy(), matrix)
+        self.sources, self.masses = self.scaled(matrix), data.shares * len(data)
+        return self
 
     def scaled(self, matrix: Array) -> Array:
         """Predictors, in bandwidths."""
@@ -81,47 +62,71 @@ class Smoother:
     def _groups(self) -> tuple[Array, Array, Array]:
         return distinct_rows(self.sources)
 
-    def weights(self, matrix: Array) -> tuple[Array, Array]:
-        """Each unit's weight in the fit at each row of ``matrix``, and the fits' gains."""
-        return local_weights(self.sources, self.scaled(matrix), self.kernel)
+    def gains(self, matrix: Array) -> Array:
+        """For the fit at each row, the sum of its weights' sizes."""
+        return local_weights(self.sources, self.scaled(matrix), self.kernel, self.masses)[1]
 
-    def points(self, matrix: Array) -> tuple[Array, Array]:
-        """The fitted points at the rows of ``matrix``, and their gains."""
-        if self.sample.space.flat:
-            coords, gains = self.coords(matrix)
-            if not (np.isfinite(gains).all() and len(coords)):
-                return self.sample.points[:0], gains
-            return self.sample.flat_space.nearest_points(coords), gains
-        targets, ranks = self._targets(matrix)
-        order, space = self._groups[0], self.sample.space
-        sources, points = self.sources[order], self.sample.points[order]
+    def weights(self, new: Predictors) -> Array:
+        targets = self.scaled(new.matrix)
+        weights, gains = local_weights(self.sources, targets, self.kernel, self.masses)
+        self._check(gains, new.matrix)
+        return np.multiply(weights, self.masses, out=weights)
+
+    def means(self, endog: Sample, new: Predictors) -> Array:
+        if endog.space.flat and len(new):
+            return endog.flat_space.nearest_points(self.smooth(endog.coords, new.matrix))
+        (targets, ranks), order = self._targets(new.matrix), self._groups[0]
+        sources, points, masses = self.sources[order], endog.points[order], self.masses[order]
         fits, gains = np.zeros((len(targets), *points.shape[1:])), np.full(len(targets), np.inf)
         for rows, near in self._windows(sources, targets):
-            weights, gains[rows] = local_weights(sources[near], targets[rows], self.kernel)
+            weights, gains[rows] = local_weights(
+                sources[near], targets[rows], self.kernel, masses[near]
+            )
             if np.isfinite(gains[rows]).all():
-                fits[rows] = space.mean(points[near], weights)
-        return fits[ranks], gains[ranks]
+                fits[rows] = endog.mean_space.mean(points[near], weights * masses[near])
+        self._check(gains[ranks], new.matrix)
+        return fits[ranks]
 
-    def coords(self, matrix: Array) -> tuple[Array, Array]:
-        """In a flat space, the fits before their projection, and their gains."""
+    def smooth(self, values: Array, matrix: Array) -> Array:
+        """The fits of some columns of numbers, at the rows of ``matrix``."""
         (targets, ranks), (order, starts, _) = self._targets(matrix), self._groups
-        sources, counts = self.sources[order[starts]], np.diff(starts, append=len(order))
+        sources, masses = self.sources[order[starts]], np.add.reduceat(self.masses[order], starts)
         # A far origin would leak into the fits through the rounding of the weights.
-        sums, origin = self.sample.coords[order], self.sample.coords[order[0]]
+        sums, origin = values[order], values[order[0]]
         sums -= origin
+        if np.ptp(self.masses):
+            sums *= self.masses[order, None]
         sums = sums if len(starts) == len(order) else np.add.reduceat(sums, starts)
         if sources.shape[1] == 1 and len(sources) * len(targets) > _TREE_PAIRS:
-            fits, gains = PanelTree(sources[:, 0], counts, sums, self.kernel).fit(targets[:, 0])
+            fits, gains = PanelTree(sources[:, 0], masses, sums, self.kernel).fit(targets[:, 0])
         else:
             fits, gains = np.zeros((len(targets), sums.shape[1])), np.full(len(targets), np.inf)
             for rows, near in self._windows(sources, targets):
                 weights, gains[rows] = local_weights(
-                    sources[near], targets[rows], self.kernel, counts[near]
+                    sources[near], targets[rows], self.kernel, masses[near]
                 )
                 fits[rows] = weights @ sums[near]
         del sums
+        self._check(gains[ranks], matrix)
         fits += origin
-        return fits[ranks], gains[ranks]
+        return fits[ranks]
+
+    def _check(self, gains: Array, matrix: Array) -> None:
+        advice = "Use a wider bandwidth, or predict nearer the data."
+        if (empty := np.isinf(gains)).any():
+            widths = ", ".join(f"{h:.4g}" for h in self.bandwidths)
+            raise UndefinedError(
+                f"The window is empty at {self.describe(matrix[empty])}: too few distinct units "
+                f"lie within reach of the bandwidth {widths} to fit a line. {advice}"
+            )
+        if self._warns and (unstable := gains > STABLE_GAIN).any():
+            where = self.describe(matrix[unstable])
+            cause = f"the sizes of its weights add up to {gains.max():.0f}. {advice}"
+            warn(FrechetWarning(f"The fit at {where} extrapolates far from a few units: {cause}"))
+
+    def describe(self, matrix: Array) -> str:
+        places = first_few((tuple(x) if len(x) > 1 else x[0] for x in matrix.tolist()), 3)
+        return f"{', '.join(self.bandwidths.index)} = {places}"
 
     def _targets(self, matrix: Array) -> tuple[Array, Array]:
         order, starts, ranks = distinct_rows(matrix)
@@ -131,10 +136,6 @@ class Smoother:
         """Blocks of sorted targets, each with the sorted sources within the kernel's reach."""
         reach = 1.001 * self.kernel.reach
         first, last = np.searchsorted(sources[:, 0], [targets[:, 0] - reach, targets[:, 0] + reach])
-        if (pairs := (last - first).sum()) > MAX_PAIRS:
-            raise UndefinedError(
-                f"Local fits at {len(targets):,} points would weigh {pairs:,} pairs of a point and "
-                f"a unit, and the limit is {MAX_PAIRS:,}. Predict on a grid of fewer points."
-            )
-        blocks = row_blocks(len(targets), len(sources), _BLOCK)
+        LOCAL_PAIRS.check((last - first).sum(), "Predict on a grid of fewer points.")
+        blocks = row_blocks(len(targets), len(sources), 1 << 21)
         return [(rows, slice(first[rows.start], last[rows.stop - 1])) for rows in blocks]

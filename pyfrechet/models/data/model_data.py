@@ -1,0 +1,305 @@
+"""Everything that a model is fitted to, matched unit by unit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ...inference.dependence import Clustered, Dependence, Independent, Serial
+from ...inference.least_squares import SoleSupport
+from ...inference.resampling import canonical_order
+from ...numerics.arrays import Array, frozen
+from ...numerics.checks import check_choice, check_count, first_few
+from ...numerics.errors import UndefinedError
+from ...numerics.least_squares import LeastSquares, independent_columns
+from ...objects.matching import check_length, pair
+from ...objects.numbers import Numbers
+from ...objects.sample import Sample, require_sample
+from ...objects.tables import PerUnit, as_frame, as_pandas, numbers_and_unit, refuse_units
+from ...report.summary import label_text
+from ...spaces.base import Space
+from .binding import Covariates, Response, complete_units, numeric_covariates, numeric_response
+from .covariance import CovKeywords, CovType, read_dependence, read_order
+from .design import Design, refuse_cells
+from .formula import Formula
+from .units import Units, UnitTable
+
+
+@dataclass(frozen=True, eq=False)
+class Predictors:
+    """What some units are predicted from.
+
+    Attributes
+    ----------
+    matrix : (k, p) array
+        Their covariates as rows of the design, without an intercept.
+    objects : dict
+        Their objects, by the name of each predictor.
+    index : pandas.Index
+    """
+
+    matrix: Array
+    objects: Mapping[str, Sample]
+    index: pd.Index
+
+    @classmethod
+    def of_rows(cls, matrix: Array) -> Self:
+        return cls(matrix, {}, pd.RangeIndex(len(matrix)))
+
+    def __len__(self) -> int:
+        return len(self.matrix)
+
+    def __getitem__(self, rows: slice) -> Predictors:
+        objects = {name: x[rows] for name, x in self.objects.items()}
+        return Predictors(self.matrix[rows], objects, self.index[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class ModelData:
+    """A model's response, covariates, objects, weights and dependence, in one order of units.
+
+    Attributes
+    ----------
+    endog : Sample
+    predictors : Predictors
+    weights : array or None
+    dependence : Dependence
+    notes : tuple of str
+        What was dropped or ignored.
+    """
+
+    endog: Sample
+    design: Design
+    objects: Mapping[str, Sample]
+    weights: Array | None
+    dependence: Dependence
+    units: Units
+    notes: tuple[str, ...] = ()
+    time_order: Array | None = None
+
+    @classmethod
+    def bind(
+        cls,
+        endog: Response | ModelData,
+        covariates: Covariates = None,
+        objects: Mapping[str, Sample] | None = None,
+        weights: PerUnit | None = None,
+        missing: str = "raise",
+    ) -> ModelData:
+        """Match all by label, or else by position. Data that are bound already pass through."""
+        if isinstance(endog, ModelData):
+            return endog
+        check_choice("missing", missing, ("raise", "drop"))
+        objects, numbers = objects or {}, None
+        if isinstance(endog, Sample):
+            given, notes = require_sample(endog, "endog"), list(endog.notes)
+        else:
+            notes = []
+            given, numbers = numeric_response(endog, next(iter(objects.values()), None), notes)
+
+        if isinstance(covariates, Formula):
+            table: UnitTable | None = covariates.rows_of(given)
+            assert table is not None
+            variables = covariates.variables(table)
+            absent, names = variables.isna().to_numpy(), list(variables)
+            notes += table.notes("data")
+        else:
+            numeric = numeric_covariates(given, covariates)
+            table, absent, names = numeric.table, np.isnan(numeric.matrix), numeric.labels
+            refuse_cells(np.isinf(numeric.matrix), names, given.index, "is infinite")
+            notes += [] if table is None else table.notes("exog")
+        if numbers is not None:
+            lacking = numbers.isna().to_numpy()
+            if missing == "raise":
+                advice = 'missing="drop" leaves them out.'
+                refuse_units(lacking, given.index, "endog is missing", advice)
+            absent, names = np.column_stack([lacking, absent]), [numbers.name, *names]
+        kept = np.flatnonzero(complete_units(absent, names, given.index, missing, notes))
+        mixed = any(_in_another_order(given, x) for x in objects.values())
+        units, unit_weights = Units(given, kept, table, mixed), None
+        if table is None and covariates is not None:
+            units.check_position_is_clear("covariates")
+        if weights is not None:
+            units, unit_weights = _weighted(units, weights, notes)
+
+        index = units.sample.index
+        if isinstance(covariates, Formula):
+            design = covariates.design(variables.iloc[units.kept], index)
+        else:
+            design = numeric.design(units.kept, list(index.names))
+        if clashing := [name for name in objects if name in (*design.terms, *design.columns)]:
+            raise ValueError(f"{clashing[0]!r} names both a sample of objects and a covariate.")
+        paired = {name: _paired(units, name, x, notes) for name, x in objects.items()}
+        response = units.sample
+        if numbers is not None:
+            response = Numbers(numbers.iloc[units.kept].to_numpy(), name=numbers.name)
+            response = response.replace(index=index, labelled=given.labelled)
+        independent = Independent(len(index))
+        return cls(response, design, paired, unit_weights, independent, units, tuple(notes))
+
+    def with_dependence(
+        self, cov_type: CovType, cov_kwds: CovKeywords = None, time: PerUnit | None = None
+    ) -> Self:
+        order = self.time_order if time is None else read_order(self.units, time)
+        dependence = read_dependence(self.units, cov_type, cov_kwds, order)
+        return replace(self, dependence=dependence, time_order=order)
+
+    def about(self, endog: Sample, design: Design | None = None) -> Self:
+        """Another response of the same units, on another design or on none."""
+        design = design or Design.of_numbers(np.empty((len(self), 0)), [])
+        return replace(self, endog=endog, design=design, objects={}, notes=endog.notes)
+
+    def __len__(self) -> int:
+        return len(self.endog)
+
+    @cached_property
+    def shares(self) -> Array:
+        """The weights, scaled to sum to 1."""
+        weights = np.ones(len(self)) if self.weights is None else self.weights
+        return frozen(weights / weights.sum())
+
+    @cached_property
+    def predictors(self) -> Predictors:
+        return Predictors(frozen(self.design.matrix), self.objects, self.endog.index)
+
+    def least_squares(self) -> LeastSquares:
+        return LeastSquares(self.design.matrix, self.design.columns, self.weights)
+
+    @cached_property
+    def order(self) -> Array:
+        """The units' positions, in the canonical order from which all resampling starts."""
+        keys = [key for x in (self.endog, *self.objects.values()) for key in _sorting_keys(x)]
+        return canonical_order(*keys, *self.design.matrix.T, self.shares)
+
+    def fold_numbers(self, count: int, seed: int) -> Array:
+        """Each unit's fold, of at most ``count``. Clusters and stretches of time stay whole."""
+        check_count("folds", count, 2)
+        dependence = self.dependence
+        if isinstance(dependence, Independent) and self.time_order is not None:
+            dependence = Serial(self.time_order)
+        return dependence.folds(count, self.order, seed)
+
+    def folds(self, count: int, seed: int) -> list[Array]:
+        """A mask of the units in each fold."""
+        numbers = self.fold_numbers(count, seed)
+        return [numbers == k for k in range(numbers.max() + 1)]
+
+    def split(self, held_out: Array) -> tuple[ModelData, ModelData]:
+        """The units outside a mask and those inside it, as bare points.
+
+        Columns that the first cannot determine, such as a rare level's, are left out of both.
+        """
+        used = independent_columns(self.design.matrix[~held_out])
+        columns = [self.design.columns[j] for j in used]
+
+        def part(positions: Array) -> ModelData:
+            endog, *objects = (
+                x.like(x.points[positions]) for x in (self.endog, *self.objects.values())
+            )
+            return ModelData(
+                endog,
+                Design.of_numbers(self.design.matrix[np.ix_(positions, used)], columns),
+                dict(zip(self.objects, objects)),
+                None if self.weights is None else self.weights[positions],
+                self.dependence.take(positions),
+                Units(endog, np.arange(len(endog))),
+            )
+
+        return part(np.flatnonzero(~held_out)), part(np.flatnonzero(held_out))
+
+    def new(self, exog: Any, covariates: Any = None) -> Predictors:
+        """New predictors, given as at the fit; the units' own if there are none."""
+        if exog is None and covariates is None:
+            return self.predictors
+        if not self.objects:
+            if covariates is not None:
+                raise TypeError("This model has no objects as predictors: pass covariates as exog.")
+            matrix, index = self.design.new_rows(exog)
+            return Predictors(matrix, {}, index)
+        names = list(self.objects)
+        if not isinstance(exog, Mapping):
+            listed = exog if isinstance(exog, list | tuple) else [exog]
+            exog = dict(zip(names, listed)) if len(listed) == len(names) else {}
+        exog = {str(name): objects for name, objects in exog.items()}
+        if any(name not in exog for name in names):
+            raise ValueError(f"exog must hold new objects for each of {first_few(names, 20)}.")
+        first, *others = (require_sample(exog[name], f"exog[{name!r}]") for name in names)
+        paired = [first, *(pair(first, x, repr(name)) for name, x in zip(names[1:], others))]
+        return Predictors(self._rows_for(first, covariates), dict(zip(names, paired)), first.index)
+
+    def _rows_for(self, units: Sample, covariates: Any) -> Array:
+        """The design's rows for new objects. One row serves them all."""
+        design, covariates = self.design, as_pandas(covariates)
+        if not design.columns:
+            if covariates is not None and self.units.table is None:
+                raise ValueError("The model has no covariates.")
+            return np.empty((len(units), 0))
+        if covariates is None:
+            raise ValueError(f"A prediction needs the covariates {first_few(design.terms, 20)}.")
+        one_row = isinstance(covariates, pd.Series) and covariates.index.isin(design.terms).any()
+        if isinstance(covariates, pd.DataFrame | pd.Series) and len(covariates) > 1 and not one_row:
+            table = as_frame(covariates)
+            covariates = table.iloc[UnitTable.matched(units, table, "covariates").rows]
+        matrix = design.new_rows(covariates)[0]
+        if len(matrix) == 1:
+            return np.repeat(matrix, len(units), axis=0)
+        check_length(units, len(matrix), "covariates")
+        return matrix
+
+    @contextmanager
+    def naming_sole_support(self, subject: str) -> Iterator[None]:
+        """Say which unit or cluster makes the ``subject`` undefined."""
+        try:
+            yield
+        except SoleSupport as error:
+            labels = self.endog.index
+            if error.noun == "cluster" and isinstance(self.dependence, Clustered):
+                labels = self.dependence.labels
+            names = first_few(map(label_text, labels[error.positions]))
+            raise UndefinedError(
+                f"{subject} undefined: {error.noun} {names} alone determines a coefficient "
+                "(leverage 1). Merge rare levels, or leave it out."
+            ) from None
+
+
+def _weighted(units: Units, weights: PerUnit, notes: list[str]) -> tuple[Units, Array]:
+    values, _ = numbers_and_unit(units.column(weights, "weights"), "weights")
+    invalid = ~((values >= 0) & (values < np.inf)) | (not values.any())
+    refuse_units(invalid, units.sample.index, "weights must be positive or 0, and finite")
+    if zeros := np.count_nonzero(values == 0):
+        notes.append(f"Units left out for a weight of 0: {zeros}.")
+        units = replace(units, kept=units.kept[values > 0])
+    return units, frozen(values[values > 0])
+
+
+def _in_another_order(units: Sample, objects: Sample) -> bool:
+    comparable = units.labelled and objects.labelled and len(units) == len(objects)
+    return comparable and not units.index.equals(objects.index)
+
+
+def _paired(units: Units, name: str, objects: Sample, notes: list[str]) -> Sample:
+    """A predictor's object for each unit kept."""
+    notes += [f"In {name}: {note}" for note in objects.notes]
+    if (extra := len(objects) - len(units.given)) > 0:
+        notes.append(f"Units of {name} with no response, ignored: {extra}.")
+    what = name if name == "exog" else f"the predictor {name!r}"
+    if units.given.labelled and objects.labelled:
+        return pair(units.sample, objects, what)
+    check_length(units.given, len(objects), what)
+    return objects if len(units.kept) == len(objects) else objects[units.kept]
+
+
+def _sorting_keys(sample: Sample) -> tuple[Array, Array]:
+    """How far out each object lies; and, for ties, a number that tells any two apart."""
+    points, n = sample.points, len(sample)
+    if isinstance(sample.space, Space):
+        outlying = sample.squared_distances(sample.space.mean(points, np.full((1, n), 1 / n)))
+    else:
+        outlying = sample.space.pairwise(points).sum(axis=1)
+    return outlying, points.reshape(n, -1) @ np.random.default_rng(0).uniform(1, 2, points[0].size)

@@ -1,0 +1,156 @@
+"""Predicted objects with their bands, for any regression in a flat space."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ..inference.estimate import Estimate
+from ..numerics.arrays import Array
+from ..numerics.checks import check_choice, check_fraction
+from ..numerics.limits import BAND_WORK
+from ..numerics.parallel import run_tasks
+from ..numerics.smoothing import density_sensitivity
+from ..objects.distributions import Distributions, read_values
+from ..objects.numbers import Numbers
+from ..objects.sample import Sample
+from ..report.frames import MEAN_COLUMNS, stacked_index
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Prediction:
+    """Predicted objects with bands for their mean and for a new unit."""
+
+    _endog: Sample
+    _index: pd.Index
+    # Where each prediction is made, in the form that ``_estimate`` takes.
+    _rows: Array | range
+    # The predictions' coordinates, before the projection.
+    _coords: Array
+    # Of one prediction: at the resolved coordinates, or of some weighted sums of all.
+    _estimate: Callable[[Any, Array | None], Estimate]
+    _seed: int
+    # From alpha, and whether the band is simultaneous: how far a new unit may lie from its mean.
+    _margins: Callable[[float, bool], Array] | None = None
+
+    def __post_init__(self) -> None:
+        advice = f"Ask for at most {BAND_WORK.most // len(self._endog):,} rows, or use predict()."
+        BAND_WORK.check(len(self._index) * len(self._endog), advice)
+
+    def _objects(self) -> Sample:
+        points = self._endog.flat_space.nearest_points(self._coords.copy())
+        return self._endog.like(points, self._index)
+
+    @property
+    def predicted_mean(self) -> Sample | pd.Series:
+        """As ``predict`` gives them."""
+        objects = self._objects()
+        return objects.to_series() if isinstance(objects, Numbers) else objects
+
+    def summary_frame(
+        self,
+        alpha: float = 0.05,
+        simultaneous: bool = True,
+        *,
+        kind: str = "quantile",
+        x: ArrayLike | None = None,
+        obs: bool = True,
+    ) -> pd.DataFrame:
+        """Bands for each prediction, indexed by row and by level, coordinate or value.
+
+        Parameters
+        ----------
+        alpha : float
+        simultaneous : bool
+            Whether each row's band holds its whole curve, or each point of it.
+        kind : {"quantile", "cdf", "density"}
+            For distributions. "quantile" is the coordinates, in any flat space. The density
+            band is for the smoothed density that ``predict(...).pdf`` gives.
+        x : array, optional
+            The values for a CDF or a density; by default the central 80% of the predictions.
+        obs : bool
+            Whether to add the conformal band for a new unit, ``obs_ci_lower`` and
+            ``obs_ci_upper``. Densities and local fits have none.
+
+        Returns
+        -------
+        DataFrame
+            With ``mean``, ``mean_se``, ``mean_ci_lower`` and ``mean_ci_upper``.
+        """
+        check_choice("kind", kind, ("quantile", "cdf", "density"))
+        check_fraction("alpha", alpha)
+        endog, used, names, margins = self._endog, self._endog.resolved(), MEAN_COLUMNS, None
+        if obs and kind != "density" and self._margins is not None:
+            names = [*MEAN_COLUMNS, "obs_ci_lower", "obs_ci_upper"]
+            margins = self._margins(alpha, simultaneous)
+        inner, means = endog.coord_index[used], endog.flat_space.project(self._coords.copy())
+
+        def curves(i: int) -> Array:
+            band = self._estimate(self._rows[i], None).band(alpha, simultaneous, self._seed)
+            mean, edges = means[i, used], [band.lower, band.upper]
+            if margins is not None:
+                edges += [band.estimate - margins, band.estimate + margins]
+            tight = endog.flat_space.project_edges(np.array(edges), used)
+            tight[::2], tight[1::2] = np.minimum(tight[::2], mean), np.maximum(tight[1::2], mean)
+            return np.vstack([mean, band.se, tight])
+
+        if kind == "quantile":
+            frame = self._frame(curves, inner, names)
+            return frame.set_axis(self._index) if isinstance(endog, Numbers) else frame
+        if not isinstance(predicted := self._objects(), Distributions):
+            raise TypeError(f"Only distributions have a {kind}; these are {predicted.noun}.")
+        levels = inner.to_numpy()
+        ends = predicted.source.quantile(np.clip([0.1, 0.9], levels[0], levels[-1]))
+        at = np.linspace(ends.min(), ends.max(), 101) if x is None else read_values(x, "x")
+        inner = pd.Index(at, name=predicted.name or "value")
+        if kind == "cdf":
+            cdfs = predicted.source.cdf(at)
+            return self._frame(lambda i: _cdf_band(curves(i), levels, at, cdfs[i]), inner, names)
+        return self._frame(
+            lambda i: self._density_band(predicted[i], self._rows[i], at, alpha, simultaneous),
+            inner,
+            names,
+        )
+
+    def _frame(
+        self, band: Callable[[int], Array], inner: pd.Index, names: list[str]
+    ) -> pd.DataFrame:
+        bands = run_tasks(band, range(len(self._index)), 1, "Bands")
+        index = stacked_index(self._index, inner)
+        return pd.DataFrame(np.hstack([np.empty((len(names), 0)), *bands]).T, index, names)
+
+    def _density_band(
+        self, one: Distributions, row: Array | int, at: Array, alpha: float, simultaneous: bool
+    ) -> Array:
+        (density,), (bandwidth,) = one.source.pdf(at, one.support), one.source.bandwidths()
+        # The delta method finds no variance at a mode, but where the mode lies is uncertain. So
+        # each margin is averaged with those a standard error to either side.
+        step = np.median(self._estimate(row, np.eye(len(one.levels))).band(alpha, False).se)
+        nearby = np.clip(at + step * np.array([[0], [-1], [1]]), *one.support).ravel()
+        slopes = density_sensitivity(one.points[0], bandwidth, nearby, one.support)
+        estimate = self._estimate(row, slopes * one.coord_weights[:, None])
+        band = estimate.band(alpha, simultaneous, self._seed)
+        margins = np.reshape([band.estimate - band.lower, band.upper - band.estimate], (2, 3, -1))
+        below, above = np.sqrt(np.mean(margins**2, axis=1))
+        return np.vstack([density, band.se[: len(at)], (density - below).clip(0), density + above])
+
+
+def _cdf_band(curves: Array, levels: Array, at: Array, cdf: Array) -> Array:
+    """Invert bands for quantiles. Beyond their levels they bound the CDF on one side only."""
+    mean, se, *edges = curves
+
+    def lowest(upper_edge: Array) -> Array:
+        return np.minimum(np.interp(at, np.maximum.accumulate(upper_edge), levels, left=0.0), cdf)
+
+    def highest(lower_edge: Array) -> Array:
+        rising = np.minimum.accumulate(lower_edge[::-1])[::-1]
+        inverse = np.interp(at, rising, levels)
+        return np.maximum(np.where(at >= rising[-1], 1.0, inverse), cdf)
+
+    bounds = []
+    for lower, upper in zip(edges[::2], edges[1::2]):
+        bounds += [lowest(upper), highest(lower)]
+    return np.vstack([cdf, (highest(mean - se) - lowest(mean + se)) / 2, *bounds])
