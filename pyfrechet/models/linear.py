@@ -4,7 +4,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from ..inference.bands import skewed_multiples, standard_errors
 from ..inference.dependence import Independent
@@ -17,6 +16,7 @@ from ..objects.sample import Unbiased
 from .coefficients import Coefficients
 from .data.model_data import ModelData
 from .hypotheses import Hypothesis
+from .precision import comparable
 
 
 class Solved(NamedTuple):
@@ -95,19 +95,7 @@ class LinearCoefficients(Coefficients):
     @cached_property
     def tested(self) -> Unbiased:
         """The coordinates that tests use."""
-        uncorrected = self._unbiased.coords is self.endog.coords
-        if uncorrected and self._sizes_follow_covariates():
-            return self.endog.unbiased(equal_sizes=True)
-        return self._unbiased
-
-    def _sizes_follow_covariates(self) -> bool:
-        """By the F test, at 5%, of one over the number of draws, to which a bias is tied."""
-        sizes, (k, n) = self.endog.n_draws, self.fit.hat.shape
-        if sizes is None or np.ptp(sizes) == 0 or not 1 < k < n:
-            return False
-        rarity = 1 / sizes - self.fit.weights @ (1 / sizes)
-        explained = np.sum((self.fit.hat @ rarity) ** 2) / (self.fit.weights @ rarity**2)
-        return bool(special.betainc((k - 1) / 2, (n - k) / 2, min(explained, 1)) > 0.95)
+        return comparable(self.endog, self.fit, self._unbiased)
 
     @cached_property
     def _atom_noise(self) -> Array:
