@@ -53,6 +53,10 @@ class Sandwich:
     def __init__(self, hat: Array, dependence: Dependence, df: float) -> None:
         self.hat, self.dependence, self.df = hat, dependence, df
 
+    def choose(self, contrasts: Array) -> "Sandwich":
+        """The one to use for some contrasts together, so that their rows correspond."""
+        return self
+
     def rows(self, contrast: Array, residuals: Array) -> Array:
         """Their cross-product is the covariance of the contrast, across the coordinates."""
         return self.dependence.combine(residuals, contrast @ self.hat)

@@ -125,7 +125,9 @@ class LinearCoefficients(Coefficients):
             centre=view(contrast @ self._centred.coefficients),
             se=standard_errors(self.sandwich.rows(contrast, view(self.residuals))),
             extra_se=view(self._atom_noise) * typical_load if features is None else 0.0,
-            refine=skewed_multiples if isinstance(self.sandwich, PieceSandwich) else None,
+            refine=skewed_multiples
+            if isinstance(self.sandwich.choose(contrast), PieceSandwich)
+            else None,
         )
 
     @cached_property
@@ -135,7 +137,8 @@ class LinearCoefficients(Coefficients):
         return fit, weights, leading_scores(fit.residuals * np.sqrt(weights))
 
     def _test(self, hypothesis: Hypothesis) -> TestResult:
-        rows, contrasts = self.sandwich.rows, hypothesis.tested
+        contrasts = hypothesis.tested
+        rows = self.sandwich.choose(contrasts).rows
         fit, weights, leading = self._test_inputs
         gaps = contrasts @ fit.coefficients - hypothesis.targets
         variances = sum(standard_errors(rows(c, fit.residuals)) ** 2 for c in contrasts)

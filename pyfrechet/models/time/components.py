@@ -13,6 +13,7 @@ from ...numerics.functional_pca import eigenfunctions
 from ...numerics.quadrature import trapezoid_weights
 from ...objects.panels import clock, read_panel
 from ...objects.sample import Sample, require_sample
+from ...objects.tables import PerUnit
 from ...report.plots import label_axes
 from ...report.summary import Summarized, Summary, label_text
 
@@ -26,7 +27,7 @@ class Components(Summarized):
     title: ClassVar[str]
     _covariance: Array
 
-    def __init__(self, objects: Sample, unit: Any, time: Any) -> None:
+    def __init__(self, objects: Sample, unit: PerUnit | None, time: PerUnit | None) -> None:
         self.objects = require_sample(objects, "objects")
         self._cells, self.units, self.times = read_panel(objects, unit, time)
         self.nobs, self._times = len(self.units), clock(self.times)
@@ -77,7 +78,7 @@ class Components(Summarized):
             "Units": self.nobs,
             "Times": len(self.times),
         }
-        dated = ["Time is measured in days."] * (self.times.dtype.kind not in "iuf")
+        dated = [] if self.times.dtype.kind in "iuf" else ["Time is measured in days."]
         tables = {"Principal components": pd.DataFrame(table).head(5)}
         return Summary(self.title, facts | self._choices(), tables, [*self.objects.notes, *dated])
 

@@ -10,7 +10,8 @@ from ...numerics.arrays import Array, row_blocks
 from ...numerics.checks import check_count
 from ...numerics.functional_pca import smooth_surface
 from ...objects.sample import Sample
-from ...report.plots import label_axes, panels
+from ...objects.tables import PerUnit
+from ...report.plots import AxesArg, label_axes, panels
 from .components import Components
 from .integral import integral_weights
 
@@ -22,7 +23,11 @@ MAX_CURVED_OBJECTS = 20_000
 
 
 def metric_covariance(
-    objects: Sample, *, unit: Any = None, time: Any = None, smooth: bool = False
+    objects: Sample,
+    *,
+    unit: PerUnit | None = None,
+    time: PerUnit | None = None,
+    smooth: bool = False,
 ) -> MetricCovariance:
     """The covariance between times of trajectories of objects, from their distances.
 
@@ -67,7 +72,9 @@ class MetricCovariance(Components):
     title = "Metric covariance"
     bandwidth: float | None = None
 
-    def __init__(self, objects: Sample, unit: Any, time: Any, smooth: bool) -> None:
+    def __init__(
+        self, objects: Sample, unit: PerUnit | None, time: PerUnit | None, smooth: bool
+    ) -> None:
         super().__init__(objects, unit, time)
         surface = self._from_coords() if objects.space.flat else self._from_distances()
         self._covariance = surface
@@ -109,11 +116,11 @@ class MetricCovariance(Components):
                 f"component runs from 0 to {len(self.eigenvalues) - 1}, not {component}."
             )
         weights = integral_weights(self._eigen[1][:, component], self._times)[None]
-        space, points = self.objects.space, self.objects.points
+        space, points = self.objects.mean_space, self.objects.points
         means = [space.mean(points[cells], weights) for cells in self._cells]
         return self.objects.like(np.concatenate(means), self.units)
 
-    def plot(self, *, ax: Any = None) -> list[Axes]:
+    def plot(self, *, ax: AxesArg = None) -> list[Axes]:
         """Draw the surface, and the leading eigenfunctions."""
         left, right = panels(2, ax)
         image = left.pcolormesh(self._times, self._times, self._covariance)

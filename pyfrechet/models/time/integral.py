@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
-
 import numpy as np
 import pandas as pd
 
@@ -13,13 +11,12 @@ from ...numerics.quadrature import trapezoid_weights
 from ...objects.matching import numbers_per_unit, per_unit
 from ...objects.panels import clock
 from ...objects.sample import Sample, require_sample
-from ...objects.tables import refuse_units
-
-if TYPE_CHECKING:
-    pass
+from ...objects.tables import PerUnit, refuse_units
 
 
-def frechet_integral(objects: Sample, phi: Any = None, *, time: Any = None) -> Sample:
+def frechet_integral(
+    objects: Sample, phi: PerUnit | None = None, *, time: PerUnit | None = None
+) -> Sample:
     """The object that minimises the integral of φ(t) d²(X(t), ·), with φ scaled to integral 1.
 
     Parameters
@@ -52,7 +49,7 @@ def frechet_integral(objects: Sample, phi: Any = None, *, time: Any = None) -> S
     order = times.argsort()
     values = np.ones(len(times)) if phi is None else numbers_per_unit(objects, phi, "phi")
     weights = integral_weights(values[order], times[order])
-    return objects.like(objects.space.mean(objects.points[order], weights[None]))
+    return objects.like(objects.mean_space.mean(objects.points[order], weights[None]))
 
 
 def integral_weights(phi: Array, times: Array) -> Array:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from ...numerics.arrays import Array
 from ...objects.sample import Sample
-from ...report.plots import panels, plot_curves
+from ...objects.tables import PerUnit
+from ...report.plots import AxesArg, panels, plot_curves
 from .components import Components
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def variance_trajectories(
-    objects: Sample, *, unit: Any = None, time: Any = None
+    objects: Sample, *, unit: PerUnit | None = None, time: PerUnit | None = None
 ) -> VarianceTrajectories:
     """Each unit's squared distance to the mean at each time, and its principal components.
 
@@ -63,9 +64,9 @@ class VarianceTrajectories(Components):
 
     title = "Fréchet variance trajectories"
 
-    def __init__(self, objects: Sample, unit: Any, time: Any) -> None:
+    def __init__(self, objects: Sample, unit: PerUnit | None, time: PerUnit | None) -> None:
         super().__init__(objects, unit, time)
-        space, equal = objects.space, np.full((1, self.nobs), 1 / self.nobs)
+        space, equal = objects.mean_space, np.full((1, self.nobs), 1 / self.nobs)
         means, squared = [], []
         for points in (objects.points[cells] for cells in self._cells.T):
             means.append(space.mean(points, equal))
@@ -84,7 +85,7 @@ class VarianceTrajectories(Components):
     def scores(self) -> pd.DataFrame:
         return (self.trajectories - self.variance) * self._weights @ self.eigenfunctions
 
-    def plot(self, *, ax: Any = None) -> list[Axes]:
+    def plot(self, *, ax: AxesArg = None) -> list[Axes]:
         """Draw the trajectories with their average, and the leading eigenfunctions."""
         left, right = panels(2, ax)
         columns = pd.Index(self._times, name=self._time_label)

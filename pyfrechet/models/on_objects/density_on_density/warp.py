@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ....numerics import ragged
 from ....numerics.arrays import Array
@@ -20,6 +21,7 @@ from ....objects.readers import Reading, read_grid
 from ....objects.sources import Atoms, Bins, DensityGrid, Draws, QuantileGrid, Source, Support
 from ....objects.tables import numeric_array, refuse_units
 from ....spaces import sphere
+from ....spaces.wasserstein import Wasserstein
 from .cdfs import smooth_cdfs
 from .scale import Scale
 
@@ -79,7 +81,7 @@ class Warp:
     # The supports on the two sides; beyond an open end the warp goes on as a straight line.
     _supports: tuple[Support, Support]
 
-    def __init__(self, grid: Any, values: Any) -> None:
+    def __init__(self, grid: ArrayLike, values: ArrayLike) -> None:
         x, y = read_grid(grid, "grid"), read_grid(values, "values")
         if len(x) != len(y):
             raise ValueError(f"grid has {len(x)} points, but values has {len(y)}.")
@@ -121,7 +123,7 @@ class Warp:
         logs = CubicSpline(x, rates).antiderivative()(x)
         return cls.between(scale, Curves.integrating(nodes, np.exp(logs - logs.max())[None]), scale)
 
-    def _follow(self, omega: Any, with_slopes: bool) -> tuple[Array, Array]:
+    def _follow(self, omega: ArrayLike, with_slopes: bool) -> tuple[Array, Array]:
         points = numeric_array(omega, "The points")
         x, (lower, upper) = points.ravel(), self._supports[0]
         if (outside := ~(np.isfinite(x) & (x >= lower) & (x <= upper))).any():
@@ -139,11 +141,11 @@ class Warp:
             ()
         ]
 
-    def __call__(self, omega: Any) -> Array:
+    def __call__(self, omega: ArrayLike) -> Array:
         """β(ω), in the shape of ``omega``."""
         return self._follow(omega, False)[0]
 
-    def derivative(self, omega: Any) -> Array:
+    def derivative(self, omega: ArrayLike) -> Array:
         """β′(ω), in the shape of ``omega``."""
         return self._follow(omega, True)[1]
 
@@ -219,7 +221,7 @@ def act_by_unit(
             table[units] = warp.inverse()(source.quantiles[units])
         source = replace(source, quantiles=np.maximum.accumulate(table, axis=1), support=support)
     reading = Reading(source, sample.index, support, labelled=sample.labelled)
-    metric = "wasserstein" if sample.space.flat else "fisher_rao"
+    metric = "wasserstein" if isinstance(sample.space, Wasserstein) else "fisher_rao"
     return Distributions.of_reading(reading, sample.levels, metric, name)
 
 
