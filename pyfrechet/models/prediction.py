@@ -1,7 +1,7 @@
-"""Predicted objects with their bands, for any regression in a flat space."""
+"""Predicted objects with their bands, for any regression in a space with coordinates."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,8 @@ class Prediction:
     _seed: int
     # From alpha, and whether the band is simultaneous: how far a new unit may lie from its mean.
     _margins: Callable[[float, bool], Array] | None = None
+    # In a curved space, the predictions themselves. Coordinates are then tangents at each one.
+    _curved: Sample | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         advice = f"Ask for at most {BAND_WORK.most // len(self._endog):,} rows, or use predict()."
@@ -47,7 +49,7 @@ class Prediction:
     @property
     def predicted_mean(self) -> Sample | pd.Series:
         """As ``predict`` gives them."""
-        objects = self._objects()
+        objects = self._objects() if self._curved is None else self._curved
         return objects.to_series() if isinstance(objects, Numbers) else objects
 
     def summary_frame(
@@ -61,6 +63,9 @@ class Prediction:
     ) -> pd.DataFrame:
         """Bands for each prediction, indexed by row and by level, coordinate or value.
 
+        In a curved space the coordinates are those of a tangent at each prediction, so ``mean``
+        is 0, and the band says how far the truth may lie in each direction.
+
         Parameters
         ----------
         alpha : float
@@ -73,7 +78,7 @@ class Prediction:
             The values for a CDF or a density; by default the central 80% of the predictions.
         obs : bool
             Whether to add the conformal band for a new unit, ``obs_ci_lower`` and
-            ``obs_ci_upper``. Densities and local fits have none.
+            ``obs_ci_upper``. Densities, curved spaces and local fits have none.
 
         Returns
         -------

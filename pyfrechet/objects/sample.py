@@ -205,8 +205,7 @@ class Sample:
 
     def not_flat(self) -> NoCoordinatesError:
         return NoCoordinatesError(
-            f"The {self.space.metric} metric has no flat coordinates, so coefficients, standard "
-            "errors and bands do not exist in it. Predictions and permutation tests do."
+            f"The {self.space.metric} metric has no flat coordinates, and this result needs them."
         )
 
     @property

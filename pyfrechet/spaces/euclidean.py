@@ -3,14 +3,18 @@
 import math
 
 from ..numerics.arrays import Array
-from .base import FlatSpace
+from .base import FlatSpace, Labels
 
 
 class Euclidean(FlatSpace):
     """The coordinates are the entries; for matrices the distance is Frobenius's."""
 
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        self.shape = shape
+    def __init__(self, shape: tuple[int, ...], labels: Labels | None = None) -> None:
+        self.shape, self.labels = shape, labels
+
+    @property
+    def coord_labels(self) -> Labels | None:
+        return self.labels
 
     def to_coords(self, points: Array) -> Array:
         return points.reshape(len(points), math.prod(points.shape[1:]))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -18,6 +18,7 @@ from ....inference.tests import TestResult
 from ....numerics.arrays import Array, row_blocks
 from ....numerics.distances import paired_squared_distances
 from ....numerics.errors import UndefinedError
+from ....numerics.limits import CURVED_MEAN_WEIGHTS
 from ....objects.matching import time_order
 from ....objects.numbers import Numbers
 from ....objects.sample import Sample
@@ -26,6 +27,7 @@ from ....report.fit_plots import plot_effects, plot_influence
 from ....report.frames import band_frame
 from ....report.plots import AxesArg, plain
 from ....report.summary import Interval
+from ....spaces.base import RiemannianSpace
 from ... import hypotheses
 from ...base import Model
 from ...coefficients import CoefficientResults, Coefficients, Labelled
@@ -35,10 +37,14 @@ from ...hypotheses import Effect
 from ...linear import LinearCoefficients
 from ...prediction import Prediction
 from ..weighted import Weigher, WeightedFrechetResults
+from .curved import TangentCoefficients
 from .permutation import PermutationTests
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+# Each is a fit of its own. With more, a held-out R² would hardly change.
+_MAX_HELD_OUT_FOLDS = 20
 
 
 class LinearWeigher(Weigher):
@@ -61,8 +67,8 @@ class GlobalFrechetResults(WeightedFrechetResults, CoefficientResults):
 
     ``params``, ``bse``, ``tvalues`` and ``pvalues`` have one row for each design column and
     one column for each level or coordinate; for a numeric response they are Series. Like
-    ``resid``, they are least squares at each coordinate, before the projection. They exist in
-    flat spaces only.
+    ``resid``, they are least squares at each coordinate, before the projection. In a
+    :class:`RiemannianSpace` the coordinates are those of a tangent at the objects' Fréchet mean.
     """
 
     title = "Global Fréchet regression"
@@ -77,18 +83,24 @@ class GlobalFrechetResults(WeightedFrechetResults, CoefficientResults):
 
     @cached_property
     def _linear(self) -> LinearCoefficients:
+        if isinstance(space := self._endog.space, RiemannianSpace):
+            return TangentCoefficients(self.data, self._fit, space)
         return LinearCoefficients(self.data, self._fit)
+
+    @property
+    def _has_coordinates(self) -> bool:
+        return self._endog.space.flat or isinstance(self._endog.space, RiemannianSpace)
 
     @cached_property
     def coefficients(self) -> Coefficients:
-        if self._endog.space.flat:
+        if self._has_coordinates:
             return self._linear
         return PermutationTests(self.data, self._fit, *self._resampling)
 
     def _shaped(self, table: pd.DataFrame) -> Labelled:
         if isinstance(self._endog, Numbers):
             return table[0].rename(None)
-        return table.set_axis(self._endog.coord_index, axis="columns")
+        return table.set_axis(self._linear.endog.coord_index, axis="columns")
 
     # Fits
 
@@ -102,6 +114,14 @@ class GlobalFrechetResults(WeightedFrechetResults, CoefficientResults):
         """Predictions with their bands."""
         linear, new = self._linear, self.data.new(exog)
         rows = self._fit.rows(new.matrix)
+        if isinstance(linear, TangentCoefficients):
+            fits = self._endog.like(self.predict_points(new), new.index)
+            origins = np.zeros((len(new), linear.values.shape[1]))
+            at = partial(linear.prediction, rows, fits.points)
+            positions = range(len(new))
+            return Prediction(
+                linear.endog, new.index, positions, origins, at, self._seed, _curved=fits
+            )
         coords, estimate = rows @ linear.values, linear.estimate
         return Prediction(self._endog, new.index, rows, coords, estimate, self._seed, self._margins)
 
@@ -112,8 +132,16 @@ class GlobalFrechetResults(WeightedFrechetResults, CoefficientResults):
 
     @property
     def resid(self) -> Labelled:
-        """Each unit's coordinates less their fit before the projection."""
-        return self._shaped(pd.DataFrame(self._linear.residuals, self._endog.index, copy=True))
+        """Each unit's coordinates less their fit before the projection.
+
+        In a curved space: its logarithm at its fit, carried in parallel to the Fréchet mean.
+        """
+        if isinstance(linear := self._linear, TangentCoefficients):
+            points = self._endog.points
+            residuals = linear.space.residuals(self._fitted_points, points, linear.mean.point)
+        else:
+            residuals = linear.residuals
+        return self._shaped(pd.DataFrame(residuals, self._endog.index, copy=True))
 
     @property
     def rsquared_adj(self) -> float:
@@ -126,6 +154,7 @@ class GlobalFrechetResults(WeightedFrechetResults, CoefficientResults):
         if endog.space.flat:
             residuals = self._linear.held_out_residuals()
             return endog.flat_space.nearest_points(np.subtract(endog.coords, residuals, residuals))
+        CURVED_MEAN_WEIGHTS.check(self.nobs**2, "Leave-one-out fits need a subsample.")
         slack, means = unit_slack(fit), []
         for rows in row_blocks(self.nobs, self.nobs):
             weights = fit.basis[rows] @ fit.hat / slack[rows, None]
@@ -135,7 +164,15 @@ class GlobalFrechetResults(WeightedFrechetResults, CoefficientResults):
 
     @cached_property
     def rsquared_loo(self) -> float:
-        """R² with each unit predicted from the others."""
+        """R² with each unit predicted from the others.
+
+        Units that depend on each other are left out together, in up to 20 folds of whole
+        clusters or stretches of time.
+        """
+        if not isinstance(dependence := self.data.dependence, Independent):
+            return self.cross_validate(
+                min(dependence.n_pieces, _MAX_HELD_OUT_FOLDS), rng=self._seed
+            )
         with self.data.naming_sole_support("Leave-one-out fits are"):
             return self._explained(self._endog.squared_distances(self._held_out_points()))
 
@@ -153,12 +190,11 @@ class GlobalFrechetResults(WeightedFrechetResults, CoefficientResults):
 
     def cov_params(self, coordinate: Hashable | None = None) -> pd.DataFrame:
         """The covariance of the coefficients at one level or coordinate, if there are several."""
-        linear, coordinates = self._linear, self._endog.coord_index
+        linear, coordinates = self._linear, self._linear.endog.coord_index
         if coordinate is None and len(coordinates) > 1:
-            raise ValueError(f"Name one {self._endog.coord_name}, such as {coordinates[0]!r}.")
+            raise ValueError(f"Name one {linear.endog.coord_name}, such as {coordinates[0]!r}.")
         position = 0 if coordinate is None else coordinates.get_loc(coordinate)
-        residuals = linear.residuals[:, [position]]
-        rows = np.hstack([linear.sandwich.rows(c, residuals) for c in self._fit.to_columns])
+        rows = np.hstack([linear.rows(c)[:, [position]] for c in self._fit.to_columns])
         return pd.DataFrame(rows.T @ rows, linear.names, linear.names)
 
     def conf_band(
@@ -178,7 +214,7 @@ class GlobalFrechetResults(WeightedFrechetResults, CoefficientResults):
         """
         weights = hypotheses.read_effect(effect, self.data.design, self.data.weights)
         estimate = self._linear.estimate(weights @ self._fit.to_columns)
-        index = self._endog.coord_index[self._linear.resolved]
+        index = self._linear.endog.coord_index[self._linear.resolved]
         return band_frame(index, *estimate.band(alpha, simultaneous, self._seed))
 
     def compare_f_test(self, restricted: GlobalFrechetResults) -> TestResult:
@@ -201,22 +237,26 @@ class GlobalFrechetResults(WeightedFrechetResults, CoefficientResults):
 
     def _describe(self, draft: Draft, alpha: float) -> None:
         endog = self._endog
-        if endog.space.flat:
-            used = endog.coord_index[self._linear.resolved]
+        if self._has_coordinates:
+            flat = self._linear.endog
+            used = flat.coord_index[self._linear.resolved]
             span = f", {used[0]:.4g} to {used[-1]:.4g}" if used.dtype.kind == "f" else ""
-            draft.facts[f"{endog.coord_name.capitalize()}s used"] = f"{len(used)}{span}"
+            draft.facts[f"{flat.coord_name.capitalize()}s used"] = f"{len(used)}{span}"
             draft.facts["Covariance type"] = self.data.dependence.describe()
             caption = f"Effects, with pointwise {100 * (1 - alpha):g}% intervals"
             draft.table(caption, lambda: self._effects(alpha))
         else:
             draft.facts["Tests"] = f"{self._resampling[0]} permutations"
-            draft.notes.append(str(endog.not_flat()))
+            draft.notes.append(f"The {endog.space.metric} metric gives no coefficients or bands.")
         draft.fact("R-squared", lambda: self.rsquared)
         draft.fact("Adj. R-squared", lambda: self.rsquared_adj)
         draft.fact("Leave-one-out R-squared", lambda: self.rsquared_loo)
         self._describe_tests(draft)
         if endog.space.flat:
             draft.facts["Fits projected"] = f"{self._projected_share():.1%}"
+        if isinstance(endog.space, RiemannianSpace):
+            draft.notes.append("Effects are tangents at the objects' Fréchet mean.")
+        if self._has_coordinates:
             draft.facts["Residual autocorrelation"] = self._autocorrelation(draft.notes)
             if endog.n_draws is not None and self._linear.resolved.mean() < 0.7:
                 draft.notes.append(
@@ -253,7 +293,7 @@ class GlobalFrechetResults(WeightedFrechetResults, CoefficientResults):
             return "needs time="
         if not residuals.any():
             return "undefined"
-        value = Serial(order).correlation(residuals, self._endog.coord_weights)
+        value = Serial(order).correlation(residuals, self._linear.endog.coord_weights)
         if isinstance(self.data.dependence, Independent) and value > 3 / np.sqrt(self.nobs):
             notes.append(
                 'Neighbouring residuals are correlated: for units in time, use cov_type="HAC".'

@@ -1,0 +1,76 @@
+"""Objects of a curved space as a flat sample of tangents, on which flat inference can run."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ..numerics.arrays import Array
+from ..numerics.errors import UndefinedError
+from ..objects.sample import Sample
+from ..spaces.base import RiemannianSpace
+from ..spaces.euclidean import Euclidean
+
+# Means are found to about 1e-11 of the points' spread, so smaller tangents are not noise.
+ROUNDING = 1e-9
+
+
+class Tangents(Sample):
+    """One row of coordinates for each unit, in the frame of a space at ``base``."""
+
+    noun = "tangent coordinates"
+
+    def __init__(self, coords: Array, index: pd.Index, space: RiemannianSpace, base: Array) -> None:
+        sizes = np.abs(coords).max(axis=0, initial=0)
+        coords = np.where(sizes > ROUNDING * sizes.max(), coords, 0.0)
+        flat = Euclidean(coords.shape[1:], space.tangent_labels(base))
+        self._assign(index, points=coords, space=flat)
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedMean:
+    """The Fréchet mean ``point`` of some ``points``, under ``weights`` that sum to 1."""
+
+    space: RiemannianSpace
+    points: Array
+    weights: Array
+    point: Array
+
+    @cached_property
+    def _factor(self) -> tuple[Array, bool]:
+        from scipy.linalg import cho_factor
+
+        try:
+            return cho_factor(self.space.hessian(self.point, self.points, self.weights))
+        except np.linalg.LinAlgError:
+            raise UndefinedError(
+                "A Fréchet mean has no standard error here: the objects are spread so widely, or "
+                "the prediction lies so far out, that the points around it are as central."
+            ) from None
+
+    def shifts(self, pulls: Array) -> Array:
+        """How far each row moves the mean, when it is added to the weighted sum of logarithms.
+
+        That sum is 0 at the mean, and falls by the Hessian times any step from there
+        (Bhattacharya and Patrangenaru, 2005).
+        """
+        from scipy.linalg import cho_solve
+
+        return cho_solve(self._factor, pulls.T).T
+
+    def influences(self) -> Array:
+        """A row for each unit. To first order, the mean's error is their weighted sum."""
+        return self.shifts(self.space.log(self.point, self.points))
+
+    def bend(self, points: Array, loads: Array) -> Array:
+        """Σ loadᵢ (I - Hᵢ), with Hᵢ the Hessian here of half the squared distance to point i.
+
+        A step δ from the mean changes a logarithm by -Hᵢ δ, and in a flat space by -δ.
+        """
+        total = np.zeros(())
+        for side in loads > 0, loads < 0:
+            if side.any():
+                hessian = self.space.hessian(self.point, points[side], np.abs(loads[side]))
+                total = total + loads[side].sum() * (np.eye(len(hessian)) - hessian)
+        return total
