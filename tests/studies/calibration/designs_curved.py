@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 import pyfrechet as pf
-from tests.spaces.curved import Normals
 from tests.studies.calibration.cells import Cell
 
 SPHERE = pf.spaces.Sphere()
