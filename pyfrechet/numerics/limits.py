@@ -45,3 +45,13 @@ PERMUTED_UNITS = Limit(3000, "units in a permutation test", "Each resample visit
 EMBEDDED_UNITS = Limit(
     10_000, "units in a matrix of distances", "An embedding holds three, which take 2.4 GB."
 )
+
+
+# Samples.
+
+LEVELS = Limit(100_000, "levels", "The quantiles of 1,000 units at that many take 0.8 GB.")
+QUANTILES = Limit(500_000_000, "quantiles", "That many take 4 GB.")
+MATRIX_ENTRIES = Limit(
+    250_000_000, "entries in dense matrices", "That many take 2 GB, and several times that to read."
+)
+DRAWS_IN_A_UNIT = Limit(10**15, "draws in one unit", "Beyond that, their ranks are not exact.")

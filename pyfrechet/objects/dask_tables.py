@@ -43,7 +43,8 @@ def read_partitioned(data: Any, layout: Layout, missing: str, levels: Array) -> 
     draws = None if sizes[0] is None else np.concatenate(sizes)[order]
     lost = sum(part.lost for part in reduced)
     source = QuantileGrid(quantiles, levels, support, draws)
-    return Reading(source, index, support, notes, readings[0].name, lost=lost)
+    unplaced = sum(reading.unplaced for reading in readings)
+    return Reading(source, index, support, notes, readings[0].name, lost=lost, unplaced=unplaced)
 
 
 class _Part(NamedTuple):

@@ -1,21 +1,27 @@
 """Putting any source's distributions on one grid of densities."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..numerics.arrays import Array
 from ..numerics.quadrature import trapezoid_weights
-from ..numerics.smoothing import smoothed_density
 from ..spaces.fisher_rao import FisherRao
+from .matching import Units, numbers_per_unit
 from .sources import Bins, DensityGrid, Source, Support
 
+# Grids aim at four nodes a bandwidth up to the usual size, and need one a bandwidth beyond it.
 _MIN_NODES, _USUAL_NODES, _MAX_NODES = 257, 2049, 16_385
 
 
-def read_bandwidth(source: Source, bandwidth: Any, n: int) -> Array:
+def read_bandwidth(source: Source, bandwidth: Any, units: Units) -> Array:
     if bandwidth is None:
         return source.bandwidths()
+    if isinstance(bandwidth, str | pd.Series | Mapping):
+        bandwidth = numbers_per_unit(units, bandwidth, "bandwidth")
+    n = len(units)
     if np.shape(bandwidth) not in ((), (n,)) or not np.all(
         np.isfinite(bandwidth) & np.greater(bandwidth, 0)
     ):
@@ -38,7 +44,7 @@ def smooth_source(source: Source, bandwidths: Array, support: Support) -> Densit
         )
     nodes = max(np.clip(4 * kernels, _MIN_NODES, _USUAL_NODES), kernels + 1)
     grid = np.linspace(lower, upper, int(nodes))
-    densities = smoothed_density(source.knots(), bandwidths, grid, support)
+    densities = source.smoothed(bandwidths, grid, support)
     return DensityGrid(densities / (densities @ trapezoid_weights(grid))[:, None], grid)
 
 

@@ -8,16 +8,27 @@ import numpy as np
 import pandas as pd
 
 from ..numerics.arrays import Array, norms
-from ..numerics.checks import first_few
 from ..report.plots import AxesArg
 from ..report.sphere_plots import plot_directions
 from ..spaces import sphere
-from .matching import pair, per_unit, supplies_labels
+from .columns import column_order, refuse_key_columns
+from .labels import carried, chosen_units, in_order_of, select_units
+from .matching import match_rows, pair, per_unit
 from .sample import GuardedLabels, Sample
-from .tables import PerUnit, as_pandas, numeric_array, refuse_units, unit_index
+from .tables import (
+    Labels,
+    PerUnit,
+    RowsOfNumbers,
+    numeric_array,
+    refuse_units,
+    unit_index,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+# The most that rounding to three decimals changes the length of a short unit vector.
+_LENGTH_ROUNDING = 2e-3
 
 
 class Directions(Sample):
@@ -46,34 +57,57 @@ class Directions(Sample):
     names = GuardedLabels()
 
     def __init__(
-        self, vectors: Any, *, normalize: bool = False, index: Any = None, name: str | None = None
+        self,
+        vectors: RowsOfNumbers,
+        *,
+        normalize: bool = False,
+        index: Labels | None = None,
+        name: str | None = None,
     ) -> None:
-        vectors = as_pandas(vectors)
+        if isinstance(vectors, pd.Series) and not np.ndim(next(iter(vectors), 0)):
+            vectors = vectors.to_frame().T.reset_index(drop=True)
+        vectors, index = select_units(vectors, index)
+        if isinstance(vectors, pd.Series):
+            vectors = list(vectors)
+        if isinstance(vectors, pd.DataFrame):
+            refuse_key_columns(vectors.columns, "vectors")
+            # Angles, latitudes and longitudes take the coordinates in the order x, y, z.
+            if {str(x).casefold() for x in vectors.columns} in ({"x", "y"}, {"x", "y", "z"}):
+                vectors = vectors.sort_index(axis="columns", key=lambda x: x.str.casefold())
         values = np.atleast_2d(numeric_array(vectors, "vectors"))
         if values.ndim != 2 or values.shape[1] < 2 or not len(values):
             raise ValueError(f"vectors must have shape (n, d) with d >= 2, not {values.shape}.")
         table = vectors if isinstance(vectors, pd.DataFrame) else None
-        index = unit_index(index, len(values), table)
+        index = unit_index(index, len(values))
         refuse_units(~np.isfinite(values).all(axis=1), index, "Values are missing or infinite")
         lengths = np.hypot.reduce(values, axis=1) if normalize else norms(values)
         refuse_units(lengths == 0, index, "A vector of zeros has no direction")
         if not normalize:
             advice = "Pass normalize=True, or see Directions.from_latlon and from_angles."
-            refuse_units(np.abs(lengths - 1) > 2e-3, index, "Vectors are not of length 1", advice)
+            refuse_units(
+                np.abs(lengths - 1) > _LENGTH_ROUNDING, index, "Vectors are not of length 1", advice
+            )
         names = pd.RangeIndex(values.shape[1]) if table is None else table.columns.rename(None)
         points = np.ascontiguousarray(values / lengths[:, None])
         self._assign(index, points=points, space=sphere.Sphere(), names=names, name=name)
 
     @classmethod
-    def from_latlon(cls, lat: Any, lon: Any, *, index: Any = None, name: str | None = None) -> Self:
-        """From latitudes and longitudes in degrees. Two Series must share their index."""
-        if (
-            isinstance(lat, pd.Series)
-            and isinstance(lon, pd.Series)
-            and not lat.index.equals(lon.index)
-        ):
-            raise ValueError("lat and lon must have the same labels in the same order.")
-        (north, index), (east, _) = _angles(lat, "lat", index), _angles(lon, "lon", None)
+    def from_latlon(
+        cls,
+        lat: PerUnit | float,
+        lon: PerUnit | float,
+        *,
+        index: Labels | None = None,
+        name: str | None = None,
+    ) -> Self:
+        """From latitudes and longitudes in degrees. Two Series are matched by label."""
+        if str(getattr(lat, "name", "")).casefold().startswith(("lon", "lng")):
+            raise ValueError("The first column is named like a longitude. Give lat, then lon.")
+        given = carried(lat)
+        longitudes = in_order_of(given, lon, "lon", "lat")
+        positions, index = chosen_units(given if given.labels is not None else longitudes, index)
+        north, index = _angles(given.take(positions), "lat", index)
+        east, _ = _angles(longitudes.take(positions), "lon", None)
         if len(north) != len(east):
             raise ValueError(f"There are {len(north)} latitudes and {len(east)} longitudes.")
         advice = "Are lat and lon swapped?"
@@ -83,12 +117,23 @@ class Directions(Sample):
 
     @classmethod
     def from_angles(
-        cls, angles: Any, *, period: float, index: Any = None, name: str | None = None
+        cls,
+        angles: PerUnit | float,
+        *,
+        period: float,
+        index: Labels | None = None,
+        name: str | None = None,
     ) -> Self:
         """Points on the circle. ``period`` is a full turn: 360, ``2 * np.pi``, or 24 for hours."""
         if not 0 < period < np.inf:
             raise ValueError(f"period must be a positive number, not {period!r}.")
-        values, index = _angles(angles, "angles", index)
+        data, labels = select_units(angles, index)
+        values, index = _angles(data, "angles", labels)
+        advice = (
+            f"Is {np.abs(values).max(initial=0):g} a code for missing, or is period={period:g} in "
+            "another unit? If the turns are meant, pass angles % period."
+        )
+        refuse_units(np.abs(values) > 2 * period, index, "Angles lie beyond two turns", advice)
         turned = values % period * (2 * np.pi / period)
         return cls(np.column_stack([np.cos(turned), np.sin(turned)]), index=index, name=name)
 
@@ -116,12 +161,12 @@ class Directions(Sample):
         """
         return sphere.log(self.points, self._partners(other))
 
-    def exp(self, tangents: Any) -> Self:
+    def exp(self, tangents: RowsOfNumbers) -> Self:
         """The directions reached along tangent vectors, whose lengths are radians."""
         reached = sphere.exp(self.points, self._tangents(tangents))
         return self.like(reached, self.index if len(reached) == len(self) else None)
 
-    def transport(self, other: Directions, tangents: Any) -> Array:
+    def transport(self, other: Directions, tangents: RowsOfNumbers) -> Array:
         """Tangent vectors at these directions, carried in parallel to those of ``other``."""
         return sphere.transport(self.points, self._partners(other), self._tangents(tangents))
 
@@ -130,6 +175,14 @@ class Directions(Sample):
         return (other if 1 in (len(self), len(other)) else pair(self, other, "other")).points
 
     def _tangents(self, tangents: Any) -> Array:
+        if isinstance(tangents, pd.DataFrame):
+            order = column_order(self.names, tangents.columns, "The coordinates' names")
+            rows = (
+                match_rows(self, tangents, "tangents")
+                if len(tangents) == len(self) > 1
+                else slice(None)
+            )
+            tangents = tangents.iloc[rows, slice(None) if order is None else order]
         values = np.atleast_2d(numeric_array(tangents, "tangents"))
         if values.shape[1:] != self.shape[1:] or len({1, len(values), len(self)}) > 2:
             raise ValueError(f"tangents must have shape {self.shape}, not {values.shape}.")
@@ -140,11 +193,10 @@ class Directions(Sample):
 
     def conform(self, other: Sample) -> Self:
         same = super().conform(other)
-        if same.names.equals(self.names) or not all(map(supplies_labels, (self.names, same.names))):
+        order = column_order(self.names, same.names, "The coordinates' names")
+        if order is None:
             return same
-        if odd := set(self.names) ^ set(same.names):
-            raise ValueError(f"The coordinates' names differ: {first_few(sorted(odd, key=str))}.")
-        points = same.points[:, same.names.get_indexer(self.names)]
+        points = same.points[:, order]
         return same.replace(points=points, names=self.names)
 
     def _wide(self) -> pd.DataFrame:

@@ -12,6 +12,8 @@ from ..numerics.arrays import Array
 from ..report.matrix_plots import plot_heat_maps
 from ..report.plots import AxesArg, panels
 from ..spaces.precomputed import Precomputed
+from .columns import labelled_both_ways
+from .labels import carried, chosen_units
 from .matching import match_labels
 from .sample import Sample
 from .tables import (
@@ -62,8 +64,12 @@ class Distances(Sample):
                 f"distances must be a square matrix, not of shape {np.shape(table)}. "
                 "scipy.spatial.distance.squareform makes one from the output of pdist."
             )
+        if isinstance(table, pd.DataFrame):
+            table = labelled_both_ways(table)
         values, _ = distances_to(unit_index(None, len(table), table), table)
-        labels = unit_index(index, len(table), table)
+        positions, chosen = chosen_units(carried(table), index)
+        values = values if positions is None else values[np.ix_(positions, positions)]
+        labels = unit_index(chosen, len(values))
         slack = _ROUNDING * values.max()
         advice = "Similarities must be turned into distances first."
         refuse_units(values.diagonal() > slack, labels, "A distance to itself is not 0", advice)
@@ -71,8 +77,8 @@ class Distances(Sample):
         skew = (symmetric - values).max(axis=1) > slack
         refuse_units(skew, labels, "distances is not symmetric")
         np.fill_diagonal(symmetric, 0)
-        positions = np.arange(len(labels), dtype=float)
-        self._assign(labels, points=positions, space=Precomputed(symmetric), name=name)
+        points = np.arange(len(labels), dtype=float)
+        self._assign(labels, points=points, space=Precomputed(symmetric), name=name)
 
     def conform(self, other: Sample) -> Self:
         if isinstance(other, Distances) and not self.space.same_as(other.space):
@@ -105,7 +111,8 @@ def distances_to(units: pd.Index, distances: Table | ArrayLike) -> tuple[Array, 
     if isinstance(table, pd.Series):
         table = table.to_frame().T
     columns = table.columns if isinstance(table, pd.DataFrame) else pd.RangeIndex(0)
-    if supplies_labels(columns) and supplies_labels(units) and not columns.equals(units):
+    by_label = supplies_labels(columns) and (supplies_labels(units) or set(columns) == set(units))
+    if by_label and not columns.equals(units):
         # A table read from a file has text for its column labels.
         wanted = units.astype(str) if columns.inferred_type == "string" else units
         table = table.iloc[:, match_labels(wanted, columns, "the columns of distances")]

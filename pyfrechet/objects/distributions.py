@@ -2,25 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from ..numerics import limits
 from ..numerics.arrays import Array
 from ..numerics.checks import check_choice
-from ..numerics.smoothing import smoothed_density
 from ..report.plots import MAX_CURVES, AxesArg, every_nth, plot_curves
 from ..spaces.fisher_rao import FisherRao
 from ..spaces.wasserstein import Wasserstein
 from . import densities, readers, sampling_bias
+from .histograms import levels_for_heaps, read_histograms
 from .long_tables import Layout, read_long
 from .matching import match_labels, supplies_labels
 from .sample import Sample, Unbiased, require_sample
-from .sources import Draws, QuantileGrid, Source, Support
-from .tables import PerUnit, count_note, numeric_array, unit_index
+from .sources import Bins, Draws, QuantileGrid, Source, Support
+from .tables import (
+    Columns,
+    Ends,
+    Labels,
+    PerUnit,
+    RowsOfNumbers,
+    Table,
+    as_index,
+    count_note,
+    numeric_array,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -44,9 +56,11 @@ class Distributions(Sample):
         to their edges or grid; draws and quantiles are unbounded.
     levels : int or array, default 200
         The probability levels at which models work: a count of midpoints, or the levels.
+        The default is finer in a tail that ends in a small, dense bin, as a life table does.
     metric : {"wasserstein", "fisher_rao"}
     index : sequence, optional
-        The units' labels, by which tables are matched.
+        The units' labels, by which tables are matched. If the data have labels of their own,
+        the ones to keep, in the order wanted.
     name : str, optional
         What was measured, for summaries and axes.
     method : {"median_unbiased", "inverted_cdf", "linear"}
@@ -81,11 +95,16 @@ class Distributions(Sample):
         cls, reading: readers.Reading, levels: Any, metric: str, name: str | None
     ) -> Self:
         check_choice("metric", metric, _METRICS)
-        source, support, levels = reading.source, reading.support, readers.read_levels(levels)
+        source, support = reading.source, reading.support
+        notes = count_note("Missing draws dropped", reading.lost) + reading.notes
+        if levels is None and isinstance(source, Bins):
+            levels = levels_for_heaps(source)
+        levels = readers.read_levels(readers.DEFAULT_LEVELS if levels is None else levels)
         space: Wasserstein | FisherRao
         if metric == "fisher_rao":
             space, points = densities.fisher_rao_points(source, support)
         else:
+            limits.QUANTILES.check(len(reading.index) * len(levels), "Use fewer levels.")
             space, points = Wasserstein(levels, support), source.quantile(levels)
         return cls.__new__(cls).replace(
             index=reading.index,
@@ -98,19 +117,19 @@ class Distributions(Sample):
             support=support,
             levels=levels,
             name=reading.name if name is None else name,
-            notes=count_note("Missing draws dropped", reading.lost) + reading.notes,
+            notes=notes,
         )
 
     @classmethod
     def from_samples(
         cls,
-        samples: Any,
-        weights: Any = None,
+        samples: RowsOfNumbers,
+        weights: RowsOfNumbers | None = None,
         *,
-        support: Any = None,
-        levels: Any = 200,
+        support: Ends | None = None,
+        levels: int | ArrayLike | None = None,
         metric: str = "wasserstein",
-        index: Any = None,
+        index: Labels | None = None,
         name: str | None = None,
         method: str = "median_unbiased",
         missing: str = "raise",
@@ -125,17 +144,17 @@ class Distributions(Sample):
     @classmethod
     def from_long(
         cls,
-        data: Any,
-        unit: Any,
-        value: Any,
+        data: Table,
+        unit: Columns,
+        value: Columns,
         count: Hashable | None = None,
         weight: Hashable | None = None,
         bin_width: float | None = None,
         *,
-        support: Any = None,
-        levels: Any = 200,
+        support: Ends | None = None,
+        levels: int | ArrayLike | None = None,
         metric: str = "wasserstein",
-        index: Any = None,
+        index: Labels | None = None,
         name: str | None = None,
         method: str = "median_unbiased",
         missing: str = "raise",
@@ -148,7 +167,8 @@ class Distributions(Sample):
             pandas, Polars or Dask. A Dask table is reduced to quantiles on its workers.
         unit : column name, or a list of them
         value : column name, or (lower, upper) names of the bins' edges
-            Durations are read as seconds, and times of day as hours.
+            Durations are read as seconds, and times of day as hours. Intervals, and text such
+            as "5-9" or "110+", are bins.
         count : column name, optional
             How often each row's draw is repeated.
         weight : column name, optional
@@ -163,11 +183,22 @@ class Distributions(Sample):
         if hasattr(data, "map_partitions"):
             from .dask_tables import read_partitioned
 
-            reading = read_partitioned(data, layout, missing, readers.read_levels(levels))
+            levels = readers.read_levels(readers.DEFAULT_LEVELS if levels is None else levels)
+            reading = read_partitioned(data, layout, missing, levels)
         else:
             reading = read_long(data, layout, missing)
+        if reading.unplaced:
+            mass = f"{reading.unplaced:.10g} in column {weight if count is None else count!r}"
+            if missing == "raise":
+                raise ValueError(
+                    f"Rows with a total of {mass} have no bin in column {value!r}. If that is an "
+                    "open bin, keep its label, such as '110+', or its first edge, and close it "
+                    'with support=. missing="drop" leaves the rows out.'
+                )
+            note = f"Dropped for having no bin: a total of {mass}."
+            reading = reading._replace(notes=(note, *reading.notes))
         if index is not None:
-            wanted = match_labels(unit_index(index, len(index)), reading.index, "data")
+            wanted = match_labels(as_index(index), reading.index, "data")
             reading = reading._replace(
                 source=reading.source.take(wanted), index=reading.index[wanted]
             )
@@ -176,75 +207,87 @@ class Distributions(Sample):
     @classmethod
     def from_histograms(
         cls,
-        counts: Any,
-        edges: Any,
+        counts: RowsOfNumbers,
+        edges: RowsOfNumbers | None = None,
         *,
-        support: Any = None,
-        levels: Any = 200,
+        support: Ends | None = None,
+        levels: int | ArrayLike | None = None,
         metric: str = "wasserstein",
-        index: Any = None,
+        index: Labels | None = None,
         name: str | None = None,
         missing: str = "raise",
     ) -> Self:
-        """From counts or shares, one row a unit, with shared ``edges`` or a list for each."""
-        reading = readers.read_histograms(counts, edges, index, support, missing)
+        """From counts or shares, one row a unit, with shared ``edges`` or a list for each.
+
+        Columns labelled with their bins, as by ``pd.cut`` or with "5-9" and "110+", may come in
+        any order and need no ``edges``. ``support`` closes an open bin.
+        """
+        reading = read_histograms(counts, edges, index, support, missing)
         return cls.of_reading(reading, levels, metric, name)
 
     @classmethod
     def from_quantiles(
         cls,
-        quantiles: Any,
-        levels: Any,
+        quantiles: RowsOfNumbers,
+        levels: int | ArrayLike | None = None,
         *,
-        support: Any = None,
+        support: Ends | None = None,
         metric: str = "wasserstein",
-        index: Any = None,
+        index: Labels | None = None,
         name: str | None = None,
     ) -> Self:
-        """From quantiles at ``levels``, one row a unit. They are linear in between."""
+        """From quantiles at ``levels``, one row a unit. They are linear in between.
+
+        By default the levels are the labels of the columns.
+        """
         reading = readers.read_quantiles(quantiles, levels, index, support)
-        return cls.of_reading(reading, levels, metric, name)
+        assert isinstance(reading.source, QuantileGrid)
+        return cls.of_reading(reading, reading.source.levels, metric, name)
 
     @classmethod
     def from_densities(
         cls,
-        densities: Any,
-        grid: Any,
+        densities: RowsOfNumbers,
+        grid: ArrayLike | None = None,
         *,
-        support: Any = None,
-        levels: Any = 200,
+        support: Ends | None = None,
+        levels: int | ArrayLike | None = None,
         metric: str = "wasserstein",
-        index: Any = None,
+        index: Labels | None = None,
         name: str | None = None,
     ) -> Self:
-        """From densities on ``grid``, one row a unit: linear in between, scaled to mass 1."""
+        """From densities on ``grid``, one row a unit: linear in between, scaled to mass 1.
+
+        By default the grid is the labels of the columns.
+        """
         reading = readers.read_densities(densities, grid, index, support)
         return cls.of_reading(reading, levels, metric, name)
 
     def _rebuild(self, source: Source, levels: Any, metric: str | None = None) -> Self:
-        metric = metric or _METRICS[isinstance(self.space, FisherRao)]
+        metric = metric or ("fisher_rao" if isinstance(self.space, FisherRao) else "wasserstein")
         reading = readers.Reading(source, self.index, self.support, self.notes, None, self.labelled)
-        return self.of_reading(reading, levels, metric, self.name)
+        rebuilt = self.of_reading(reading, levels, metric, self.name)
+        return rebuilt.replace(by_position=self.by_position)
 
     def with_metric(self, metric: str) -> Self:
         """The same distributions under "wasserstein" or "fisher_rao", which smooths draws."""
         return self._rebuild(self.source, self.levels, metric)
 
-    def with_levels(self, levels: Any) -> Self:
+    def with_levels(self, levels: int | ArrayLike) -> Self:
         """The same distributions, worked with at other levels."""
         return self._rebuild(self.source, levels)
 
-    def smooth(self, bandwidth: Any = None) -> Self:
+    def smooth(self, bandwidth: float | PerUnit | None = None) -> Self:
         """Densities from a Gaussian kernel, reflected at the ends of the support.
 
         ``bandwidth`` is the kernel's standard deviation in the data's units. The default is
         Silverman's rule for each unit, or half a bin for histograms.
         """
-        bandwidths = densities.read_bandwidth(self.source, bandwidth, len(self))
+        bandwidths = densities.read_bandwidth(self.source, bandwidth, self)
         source = densities.smooth_source(self.source, bandwidths, self.support)
         return self._rebuild(source, self.levels)
 
-    def quantile(self, levels: Any = None) -> pd.DataFrame:
+    def quantile(self, levels: ArrayLike | None = None) -> pd.DataFrame:
         """Quantiles, one row a unit; by default at the sample's own levels."""
         at = self.levels if levels is None else read_values(levels, "levels")
         if ((at < 0) | (at > 1)).any():
@@ -253,20 +296,18 @@ class Distributions(Sample):
             self.source.quantile(at), self.index, pd.Index(at, name="level"), copy=True
         )
 
-    def cdf(self, x: Any) -> pd.DataFrame:
+    def cdf(self, x: ArrayLike) -> pd.DataFrame:
         """The inverse of ``quantile``, one row a unit."""
         at = read_values(x, "x")
         return self._over_values(self.source.cdf(at), at)
 
-    def pdf(self, x: Any, *, bandwidth: Any = None) -> pd.DataFrame:
+    def pdf(self, x: ArrayLike, *, bandwidth: float | PerUnit | None = None) -> pd.DataFrame:
         """Densities, one row a unit. Draws and quantiles are smoothed as in ``smooth``."""
         at = read_values(x, "x")
         if bandwidth is None:
             return self._over_values(self.source.pdf(at, self.support), at)
-        widths = densities.read_bandwidth(self.source, bandwidth, len(self))
-        return self._over_values(
-            smoothed_density(self.source.knots(), widths, at, self.support), at
-        )
+        widths = densities.read_bandwidth(self.source, bandwidth, self)
+        return self._over_values(self.source.smoothed(widths, at, self.support), at)
 
     def _over_values(self, values: Array, at: Array) -> pd.DataFrame:
         return pd.DataFrame(values, self.index, pd.Index(at, name=self.name or "value"))
@@ -275,7 +316,7 @@ class Distributions(Sample):
         """Each distribution's mean, standard deviation, skewness and some quantiles."""
         levels = np.array([0, 0.1, 0.25, 0.5, 0.75, 0.9, 1])
         table = pd.DataFrame(
-            np.column_stack([self.source.knots().moments(), self.source.quantile(levels)]),
+            np.column_stack([self.source.moments(), self.source.quantile(levels)]),
             self.index,
             ["mean", "sd", "skewness", "min", "10%", "25%", "50%", "75%", "90%", "max"],
         )
@@ -320,6 +361,14 @@ class Distributions(Sample):
         if isinstance(self.space, FisherRao):
             return densities.fisher_rao_source(self.space, self.points)
         return QuantileGrid(self.points, self.levels, self.support)
+
+    def joined(self, others: Sequence[Self]) -> Self:
+        whole = super().joined(others)
+        parts = [self, *others]
+        support = min(x.support[0] for x in parts), max(x.support[1] for x in parts)
+        if isinstance(whole.space, Wasserstein):
+            whole = whole.replace(space=Wasserstein(whole.levels, support))
+        return whole.replace(support=support)
 
     def resolved(self) -> Array:
         if self.n_draws is None:

@@ -1,5 +1,6 @@
 """The event times behind a sample of point processes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -9,7 +10,7 @@ from ..numerics import ragged
 from ..numerics.arrays import Array
 from ..spaces.base import Metric
 from ..spaces.point_process import CountAndTiming
-from .raw import Halves
+from .raw import Halves, joined_offsets
 from .sources import Draws
 
 # These crowd towards 0 and 1, where the outermost quantiles of a unit fall.
@@ -55,6 +56,18 @@ class Events:
     def take(self, positions: Array) -> Self:
         events, offsets = ragged.take_rows(self.offsets, positions)
         return replace(self, times=self.times[events], offsets=offsets)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self | None:
+        first = parts[0]
+        if any(part.pooled != first.pooled for part in parts):
+            return None
+        times = np.concatenate([part.times for part in parts])
+        offsets = joined_offsets([part.offsets for part in parts])
+        if all(np.array_equal(part.reference_times, first.reference_times) for part in parts):
+            return replace(first, times=times, offsets=offsets)
+        window = first.reference_times[0], first.reference_times[-1]
+        return cls.within(window, times, offsets, first.pooled)
 
     def halves(self, space: Metric, rng: np.random.Generator) -> Halves | None:
         if not isinstance(space, CountAndTiming):

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ..numerics.arrays import Array
-from .matching import match_labels
-from .tables import unit_codes, unit_index
+from .matching import match_labels, with_levels_of
+from .tables import as_index, unit_codes
 
 
 def listed_units(table: pd.DataFrame, unit: Any, used: Array, index: Any) -> tuple[Array, pd.Index]:
@@ -15,5 +15,6 @@ def listed_units(table: pd.DataFrame, unit: Any, used: Array, index: Any) -> tup
     codes, found = unit_codes(table, unit, used)
     if index is None:
         return codes, found
-    index = unit_index(index, len(index))
+    index = as_index(index)
+    index = with_levels_of(found, index, "index")
     return np.append(match_labels(found, index, "index"), -1)[codes], index.set_names(found.names)

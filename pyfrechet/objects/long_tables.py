@@ -9,8 +9,14 @@ import pandas as pd
 
 from ..numerics import ragged
 from ..numerics.arrays import Array
-from .readers import Reading, Rows, read_bins, read_number, read_points
+from . import times_of_day
+from .bins import are_bins, bin_edges, stated_bin
+from .readers import Reading, Rows, read_bins, read_number, read_points, read_support
+from .sources import Bins, Support
 from .tables import as_frame, column, numbers_and_unit, numeric_column, unit_codes
+
+# A column with more distinct texts than this holds readings, and is not searched for bins.
+_MOST_BINS = 10_000
 
 
 class Layout(NamedTuple):
@@ -34,37 +40,96 @@ def read_long(data: Any, layout: Layout, missing: str) -> Reading:
     if two_edges and (len(value) != 2 or bin_width is not None):
         raise ValueError("For bins give value=(lower, upper), or one column and bin_width.")
     name = value[0] if two_edges else value
-    values, measure = numbers_and_unit(column(table, name), f"Column {name!r}")
     mass_name = weight if count is None else count
     mass = None if mass_name is None else numeric_column(table, mass_name)
-    present = ~np.isnan(values)
-    if two_edges:
-        upper, _ = numbers_and_unit(column(table, value[1]), f"Column {value[1]!r}")
-        present |= ~np.isnan(upper)
+    width = None if bin_width is None else _read_width(bin_width)
+    values, upper, measure = _values_or_bins(table, value, width, mass is not None)
+    present = ~np.isnan(values) if upper is None else ~(np.isnan(values) & np.isnan(upper))
     codes, index = unit_codes(table, unit, present)
-    if two_edges or bin_width is not None:
-        upper = (
-            upper if two_edges else _right_edges(values, read_number(bin_width, "bin_width"), name)
-        )
-        lost = np.count_nonzero(~present & (codes >= 0))
-        bins = _merge_bins(np.where(present, codes, -1), len(index), values, upper, mass)
-        what = f"column {name if mass_name is None else mass_name!r}"
-        reading = read_bins(*bins, index, support, missing, what)._replace(lost=int(lost))
-    else:
-        rows = Rows(*ragged.group(codes, len(index), values))
+    if upper is None:
+        rows = Rows(*ragged.group(codes, len(index), values))._replace(measure=measure)
         if mass is not None:
             rows = rows._replace(mass=ragged.group(codes, len(index), mass)[0])
         names = f"column {name!r}", f"Column {mass_name!r}"
         reading = read_points(rows, index, support, method, missing, *names, count is not None)
+    else:
+        if measure == "h":
+            values, upper = _bins_of_the_day(values, upper, read_support(support))
+        bins = _merge_bins(np.where(present, codes, -1), len(index), values, upper, mass)
+        what = f"column {name if mass_name is None else mass_name!r}"
+        reading = read_bins(*bins, index, support, missing, what)
+        _check_midnight(reading, measure, f"column {name!r}")
+        no_bin = ~present & (codes >= 0)
+        if mass is None:
+            reading = reading._replace(lost=int(no_bin.sum()))
+        else:
+            reading = reading._replace(unplaced=float(np.nansum(mass[no_bin])))
     if two_edges:  # "age_lo" and "age_hi" measure "age"
         stems = {re.sub(r"[\W_][^\W_]*$", "", str(edge)) for edge in value}
         name = stems.pop() if len(stems) == 1 else name
     return reading._replace(name=f"{name} ({measure})" if measure else str(name))
 
 
-def _right_edges(lower: Array, width: float, name: Hashable) -> Array:
+def _values_or_bins(
+    table: pd.DataFrame, value: Any, width: float | None, has_mass: bool
+) -> tuple[Array, Array | None, str | None]:
+    """Each row's draw, or the two edges of its bin; and the unit in which they were read."""
+    if isinstance(value, list | tuple):
+        (lower, measure), (upper, _) = (
+            numbers_and_unit(column(table, name), f"Column {name!r}") for name in value
+        )
+        return lower, upper, measure
+    values = column(table, value)
+    if values.dtype.kind in "OUS" and _may_be_labels(values):
+        codes, distinct = pd.factorize(values)
+        labels = distinct.tolist()
+        if _are_bins_not_readings(labels, counted=has_mass or width is not None):
+            lower, upper = bin_edges(labels, f"column {value!r}", width)
+            return np.append(lower, np.nan)[codes], np.append(upper, np.nan)[codes], None
+    numbers, measure = numbers_and_unit(values, f"Column {value!r}")
+    return numbers, None if width is None else _right_edges(numbers, width, value), measure
+
+
+def _are_bins_not_readings(labels: list[Hashable], counted: bool) -> bool:
+    """Whether labels are bins. A few readings such as "<40" among raw numbers are not."""
+    if len(labels) > _MOST_BINS:
+        return False
+    ranges = sum(are_bins([label]) for label in labels)
+    if 2 * ranges >= max(len(labels), 1):
+        return True
+    return counted and ranges > 0 and all(stated_bin(label) is not None for label in labels)
+
+
+def _may_be_labels(values: pd.Series) -> bool:
+    held = values.cat.categories if isinstance(values.dtype, pd.CategoricalDtype) else values
+    kind = pd.api.types.infer_dtype(held)
+    return kind in ("interval", "string", "mixed", "mixed-integer")
+
+
+def _bins_of_the_day(lower: Array, upper: Array, support: Support) -> tuple[Array, Array]:
+    # The last bin of a day ends at 00:00.
+    upper = np.where(upper <= lower, upper + times_of_day.DAY, upper)
+    centres = (lower + upper) / 2
+    shift = np.nan_to_num(times_of_day.within(centres, support) - centres).round()
+    return lower + shift, upper + shift
+
+
+def _check_midnight(reading: Reading, measure: str | None, what: str) -> None:
+    bins = reading.source
+    assert isinstance(bins, Bins)
+    if measure == "h" or (measure is None and reading.support == (0, times_of_day.DAY)):
+        centres, units = (bins.lower + bins.upper) / 2, ragged.row_ids(bins.offsets)
+        times_of_day.check_midnight(centres, units, bins.mass, measure == "h", what)
+
+
+def _read_width(bin_width: Any) -> float:
+    width = read_number(bin_width, "bin_width")
     if not (np.isfinite(width) and width > 0):
         raise ValueError(f"bin_width must be a positive number, not {width!r}.")
+    return width
+
+
+def _right_edges(lower: Array, width: float, name: Hashable) -> Array:
     if np.isinf(lower).any():
         raise ValueError(f"Column {name!r} has infinite values.")
     starts = np.append(np.sort(pd.unique(lower[~np.isnan(lower)])), np.inf)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -14,20 +14,36 @@ from ..numerics.checks import check_choice
 from ..numerics.symmetric import diagonals, group_covariances, is_definite, unit_diagonal
 from ..spaces.correlation import CorrelationMetric
 from ..spaces.covariance import CholeskyMetric, PowerMetric
+from .columns import refuse_key_columns
+from .labels import chosen_names, select_units
 from .sample import Unbiased
 from .square import (
     LABELS,
     TOLERANCE,
     SquareMatrices,
+    check_entries,
     read_entries,
     read_matrices,
     refuse_cells,
     symmetrized,
 )
-from .tables import as_frame, as_pandas, numeric_array, numeric_column, refuse_units, unit_index
+from .tables import (
+    Columns,
+    Labels,
+    RowsOfNumbers,
+    Table,
+    as_frame,
+    numeric_array,
+    numeric_column,
+    refuse_units,
+    unit_index,
+)
 from .vectors import SINGULAR, Vectors, read_vectors
 
 _ALPHAS = {"frobenius": 1.0, "power": None, "log_euclidean": 0.0}
+_SINGLE_PRECISION = float(np.finfo(np.float32).eps)
+# Ranks count no eigenvalue below this, since a fit's rounding exceeds that of its data.
+_RANK_FLOOR = 1e-10
 
 
 class _Semidefinite(SquareMatrices):
@@ -36,20 +52,32 @@ class _Semidefinite(SquareMatrices):
 
     space: PowerMetric | CholeskyMetric
     raw: Vectors | None
+    # An eigenvalue of the correlations below this is zero, in the precision of the input.
+    rounding: float
 
     def __init__(
         self,
-        matrices: Any,
+        matrices: RowsOfNumbers,
         metric: str = "frobenius",
         *,
         alpha: float | None = None,
-        index: Any = None,
-        names: Any = None,
+        index: Labels | None = None,
+        names: Labels | None = None,
         name: str | None = None,
     ) -> None:
         stack, index, names = read_matrices(matrices, index, names)
-        space = self._space(len(names), metric, alpha)
+        size = stack.shape[1]
+        space = self._space(size, metric, alpha)
         variances = diagonals(stack)
+        hollow = np.asarray(~variances.any(axis=1))
+        hollow[hollow] = stack[hollow].any(axis=(1, 2))
+        advice = (
+            "If it was blanked in correlations, add numpy.eye(q); undo Fisher's z first, with "
+            "numpy.tanh. For weights of edges, see Networks."
+        )
+        refuse_units(hollow, index, "The diagonal is 0", advice)
+        # An eigenvalue moves by at most q times the error of an entry: a few in its last place.
+        rounding = 4 * size * _SINGLE_PRECISION if _is_single(stack) else SINGULAR
         # A variable without variance is judged on the scale of the others.
         scales = np.sqrt(
             np.where(variances > 0, variances, 1e-6 * np.abs(variances).max(1)[:, None])
@@ -58,15 +86,13 @@ class _Semidefinite(SquareMatrices):
         valid, regular = np.ones((2, len(points)), bool)
         for rows in row_blocks(len(points), points[0].size):
             block = points[rows]
-            regular[rows] = valid[rows] = is_definite(block, SINGULAR)
+            regular[rows] = valid[rows] = is_definite(block, rounding)
             if not regular[rows].all():
                 slack = np.maximum(TOLERANCE * scales[rows] ** 2, 1e-300)
-                valid[rows] = is_definite(block + slack[:, None] * np.eye(len(names)))
+                valid[rows] = is_definite(block + slack[:, None] * np.eye(size))
         refuse_units(~valid, index, "Matrices are not positive semidefinite")
-        if not space.allows_singular:
-            problem = f"The {space.metric} metric is not defined for singular matrices"
-            refuse_units(~regular, index, problem, 'metric="power" with alpha=0.5 allows them.')
-        self._assign(index, points=points, space=space, names=names, name=name)
+        _refuse_singular(space, regular, index)
+        self._assign(index, points=points, space=space, names=names, name=name, rounding=rounding)
 
     @classmethod
     def _space(cls, size: int, metric: str, alpha: Any) -> PowerMetric | CholeskyMetric:
@@ -89,7 +115,13 @@ class _Semidefinite(SquareMatrices):
 
     @classmethod
     def from_long(
-        cls, data: Any, unit: Any, row: Hashable, col: Hashable, value: Hashable, **options: Any
+        cls,
+        data: Table,
+        unit: Columns,
+        row: Hashable,
+        col: Hashable,
+        value: Hashable,
+        **options: Any,
     ) -> Self:
         """From a table with one row an entry. One triangle is enough.
 
@@ -108,7 +140,13 @@ class _Semidefinite(SquareMatrices):
         return cls(stack, index=index, names=names, **options)
 
     @classmethod
-    def from_vectors(cls, data: Any, unit: Any = None, columns: Any = None, **options: Any) -> Self:
+    def from_vectors(
+        cls,
+        data: RowsOfNumbers,
+        unit: Columns | None = None,
+        columns: Columns | None = None,
+        **options: Any,
+    ) -> Self:
         """From each unit's raw vectors, with divisor m - 1 for m vectors.
 
         ``data`` is a table with one row a vector, whose variables are ``columns`` (by default
@@ -116,14 +154,25 @@ class _Semidefinite(SquareMatrices):
         Incomplete vectors are dropped and counted. Other options are the constructor's.
         """
         vectors, index, names, notes = read_vectors(data, unit, columns, options.pop("index", None))
+        size = vectors.values.shape[1]
+        check_entries(len(index), size)
+        own = None if names is None else pd.Index(names, tupleize_cols=False)
+        order, names = chosen_names(own, options.pop("names", None), size)
+        vectors = vectors if order is None else Vectors(vectors.values[:, order], vectors.offsets)
         stack = cls._of_covariances(group_covariances(vectors.values, vectors.offsets), index)
-        sample = cls(stack, index=index, **({"names": names} | options))
-        return sample.replace(raw=vectors, notes=notes)
+        metric, alpha = options.pop("metric", "frobenius"), options.pop("alpha", None)
+        sample = cls(stack, index=index, names=names, **options).replace(raw=vectors, notes=notes)
+        if _is_single(vectors.values):
+            # The variance of q rounding errors, in signals once up to 100 times their spread.
+            sample = sample.replace(rounding=size * (100 * _SINGLE_PRECISION) ** 2)
+        return sample.with_metric(metric, alpha=alpha)
 
     def with_metric(self, metric: str, *, alpha: float | None = None) -> Self:
         """The same matrices under another metric."""
-        new = type(self)(self.points, metric, alpha=alpha, index=self.index, names=self.names)
-        return self.replace(space=new.space)
+        space = self._space(len(self.names), metric, alpha)
+        if not space.allows_singular:
+            _refuse_singular(space, is_definite(self.points, self.rounding), self.index)
+        return self.replace(space=space)
 
     def describe(self) -> pd.DataFrame:
         """Each matrix's trace, extreme eigenvalues and rank."""
@@ -134,7 +183,7 @@ class _Semidefinite(SquareMatrices):
             "trace": diagonals(self.points).sum(axis=1),
             "min_eigenvalue": values[:, 0],
             "max_eigenvalue": values[:, -1],
-            "rank": np.linalg.matrix_rank(scaled, 1e-10, hermitian=True),
+            "rank": np.linalg.matrix_rank(scaled, max(self.rounding, _RANK_FLOOR), hermitian=True),
         }
         return pd.DataFrame(table, self.index)
 
@@ -149,6 +198,9 @@ class _Semidefinite(SquareMatrices):
             return Unbiased(self.coords)
         note = f"Effects are on the {self.space.metric} coordinates, not on the matrices' entries."
         return Unbiased(self.coords, note)
+
+    def joined(self, others: Sequence[Self]) -> Self:
+        return super().joined(others).replace(rounding=max(x.rounding for x in (self, *others)))
 
     def _reordered(self, order: Array) -> Self:
         raw = self.raw and Vectors(self.raw.values[:, order], self.raw.offsets)
@@ -167,7 +219,8 @@ class Covariances(_Semidefinite):
     alpha : float
         The exponent of the "power" metric; 0 is the log-Euclidean metric.
     index, names : sequence, optional
-        The labels of the units and of the variables.
+        The labels of the units and of the variables. Where the data have their own, the ones
+        to keep, in the order wanted.
     name : str, optional
 
     Examples
@@ -186,20 +239,22 @@ class Covariances(_Semidefinite):
     _power_space = PowerMetric
 
     @classmethod
-    def from_residuals(cls, residuals: Any, *, index: Any = None, name: str | None = None) -> Self:
+    def from_residuals(
+        cls, residuals: RowsOfNumbers, *, index: Labels | None = None, name: str | None = None
+    ) -> Self:
         """From one vector a unit, less its conditional mean: their outer products.
 
         Regressing these estimates the conditional covariance. That holds under the Frobenius
         metric only, so no other is offered.
         """
-        residuals = as_pandas(residuals)
-        values = numeric_array(residuals, "residuals")
+        data, labels = select_units(residuals, index)
+        values, names = numeric_array(data, "residuals"), getattr(data, "columns", None)
         if values.ndim != 2:
             raise ValueError(f"residuals must have one row a unit, not shape {values.shape}.")
-        index, names = (
-            unit_index(index, len(values), residuals),
-            getattr(residuals, "columns", None),
-        )
+        if names is not None:
+            refuse_key_columns(pd.Index(names), "residuals")
+        check_entries(*values.shape)
+        index = unit_index(labels, len(values))
         finite = np.asarray(np.isfinite(values).all(axis=1))
         refuse_units(~finite, index, "Residuals are missing or infinite")
         return cls(values[:, :, None] * values[:, None, :], index=index, names=names, name=name)
@@ -209,8 +264,9 @@ class Covariances(_Semidefinite):
     ) -> Correlations:
         """The same matrices scaled to a unit diagonal."""
         stack = _correlations(self.points, self.index)
-        new = Correlations(stack, metric, alpha=alpha, index=self.index, names=self.names)
-        return new.replace(labelled=self.labelled, notes=self.notes, raw=self.raw)
+        new = Correlations(stack, index=self.index, names=self.names)
+        kept = {"labelled": self.labelled, "notes": self.notes, "raw": self.raw}
+        return new.replace(rounding=self.rounding, **kept).with_metric(metric, alpha=alpha)
 
 
 class Correlations(_Semidefinite):
@@ -249,3 +305,17 @@ def _correlations(covariances: Array, index: pd.Index) -> Array:
     constant = diagonals(covariances).min(axis=1) <= 0
     refuse_units(constant, index, "A variable is constant, so it has no correlations")
     return unit_diagonal(covariances)
+
+
+def _is_single(values: Array) -> bool:
+    """Whether the numbers were once in single precision, whatever their type is now."""
+    with np.errstate(over="ignore"):
+        fits = all((part == part.astype(np.float32)).all() for part in (values[:1], values))
+    # Small whole numbers fit in any precision.
+    return fits and bool((values % 1).any() or np.abs(values).max() > 2**24)
+
+
+def _refuse_singular(space: PowerMetric | CholeskyMetric, regular: Array, index: pd.Index) -> None:
+    if not space.allows_singular:
+        problem = f"The {space.metric} metric is not defined for singular matrices"
+        refuse_units(~regular, index, problem, 'metric="power" with alpha=0.5 allows them.')

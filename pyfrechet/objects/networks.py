@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -21,7 +21,21 @@ from .square import (
     refuse_cells,
     symmetrized,
 )
-from .tables import as_frame, column, numeric_column, refuse_units
+from .tables import (
+    Columns,
+    Labels,
+    RowsOfNumbers,
+    Table,
+    as_frame,
+    column,
+    numeric_column,
+    refuse_units,
+)
+
+_SIGNED = (
+    "For signed weights use Objects(matrices, spaces.Euclidean((q, q))), or Correlations if they "
+    "are correlations."
+)
 
 
 class Networks(SquareMatrices):
@@ -59,17 +73,17 @@ class Networks(SquareMatrices):
 
     def __init__(
         self,
-        matrices: Any,
+        matrices: RowsOfNumbers,
         metric: str | None = None,
         *,
         directed: bool = False,
         max_weight: float | None = None,
-        index: Any = None,
-        names: Any = None,
+        index: Labels | None = None,
+        names: Labels | None = None,
         name: str | None = None,
     ) -> None:
         stack, index, names = read_matrices(matrices, index, names)
-        size, ceiling = len(names), np.inf if max_weight is None else float(max_weight)
+        size, ceiling = stack.shape[1], np.inf if max_weight is None else float(max_weight)
         if size < 2 or not ceiling > 0:
             raise ValueError("A network needs at least two nodes, and max_weight must be positive.")
         largest = np.maximum(stack.max(axis=(1, 2)), -stack.min(axis=(1, 2)))
@@ -86,12 +100,15 @@ class Networks(SquareMatrices):
         edges = stack.copy() if directed else symmetrized(stack, scales, index, advice)
         if given == "laplacian":
             unbalanced = np.abs(edges.sum(axis=2)).max(axis=1) > slack * size**0.5
-            refuse_units(unbalanced, index, "The rows of a Laplacian do not sum to 0")
+            advice = f"Negative entries and a diagonal mark a Laplacian. {_SIGNED}"
+            refuse_units(unbalanced, index, "The rows of a Laplacian do not sum to 0", advice)
             np.subtract(0.0, edges, out=edges)
         else:
             refuse_units(loops, index, "Nodes have loops", "Set the diagonal to 0.")
         diagonals(edges)[:] = 0.0
-        refuse_cells(edges < -slack[:, None, None], index, names, "Edge weights are negative")
+        refuse_cells(
+            edges < -slack[:, None, None], index, names, "Edge weights are negative", _SIGNED
+        )
         refuse_cells(edges > ceiling * (1 + TOLERANCE), index, names, "Edges exceed max_weight")
         edges.clip(0, ceiling, out=edges)
         space: AdjacencyMetric | LaplacianMetric
@@ -104,8 +121,8 @@ class Networks(SquareMatrices):
     @classmethod
     def from_long(
         cls,
-        data: Any,
-        unit: Any,
+        data: Table,
+        unit: Columns,
         source: Hashable,
         target: Hashable,
         weight: Hashable | None = None,
@@ -128,7 +145,7 @@ class Networks(SquareMatrices):
         labels = (options.pop(x, None) for x in LABELS)
         sums, counts, index, names = read_entries(table, unit, [source, target], values, *labels)
         refuse_cells(np.isnan(sums), index, names, f"Column {weight!r} is missing")
-        refuse_cells(sums < 0, index, names, "Edge weights are negative")
+        refuse_cells(sums < 0, index, names, "Edge weights are negative", _SIGNED)
         if weight is not None:
             refuse_cells(counts > 1, index, names, "Edges are repeated, and must be summed first")
         if not options.get("directed"):
@@ -169,6 +186,10 @@ class Networks(SquareMatrices):
     def to_frame(self) -> pd.DataFrame:
         """A tidy table with the unit, ``row``, ``col`` and the edge's weight in ``value``."""
         return super(Networks, self.like(self.adjacency(), self.index)).to_frame()
+
+    def joined(self, others: Sequence[Self]) -> Self:
+        loosest = max([self, *others], key=lambda part: part.space.max_weight)
+        return super().joined(others).replace(space=loosest.space)
 
     def features(self) -> dict[str, Array]:
         total = np.not_equal(*self.space.entries).astype(float)

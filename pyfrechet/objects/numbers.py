@@ -8,8 +8,10 @@ import pandas as pd
 
 from ..numerics.arrays import Array
 from ..spaces.euclidean import Euclidean
+from .labels import carried, chosen_units
 from .sample import Sample
-from .tables import as_pandas, numbers_and_unit, refuse_units, unit_index
+from .tables import Labels, PerUnit, as_pandas, numbers_and_unit, refuse_units, unit_index
+from .times_of_day import straddle_midnight
 
 
 class Numbers(Sample):
@@ -34,9 +36,16 @@ class Numbers(Sample):
 
     noun = "numbers"
 
-    def __init__(self, values: Any, *, index: Any = None, name: str | None = None) -> None:
-        series = read_numbers(values, "values")
-        index = unit_index(index, len(series), series)
+    def __init__(
+        self, values: PerUnit, *, index: Labels | None = None, name: str | None = None
+    ) -> None:
+        given = as_pandas(values)
+        numbers = read_numbers(given, "values")
+        carries_labels = isinstance(given, pd.Series | pd.DataFrame | Mapping)
+        data = numbers.to_dict() if isinstance(given, Mapping) else numbers
+        positions, labels = chosen_units(carried(data if carries_labels else numbers.array), index)
+        series = numbers if positions is None else numbers.iloc[positions]
+        index = unit_index(labels, len(series))
         refuse_units(series.isna().to_numpy(), index, "A number is missing")
         points = series.to_numpy(copy=True)[:, None]
         name = name or (None if series.name is None else str(series.name))
@@ -66,6 +75,11 @@ def read_numbers(values: Any, what: str) -> pd.Series:
                 ".from_densities; Covariances; Networks; Directions; and so on."
             )
         values = pd.Series(array.ravel())
-    numbers, _ = numbers_and_unit(values, what)
+    numbers, measure = numbers_and_unit(values, what)
+    if measure == "h" and straddle_midnight(numbers[~np.isnan(numbers)]):
+        raise ValueError(
+            f"The times of day in {what} straddle midnight. Put them on the circle, with "
+            "Directions.from_angles(times, period=24)."
+        )
     refuse_units(np.isinf(numbers), values.index, f"{what} is infinite")
     return pd.Series(numbers, values.index, name=values.name)

@@ -2,31 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from ..numerics import ragged
+from ..numerics import limits, ragged
 from ..numerics.arrays import Array
 from ..numerics.checks import check_choice
 from ..report.plots import MAX_CURVES, AxesArg, every_nth, plot_curves
 from ..spaces.point_process import CountAndTiming
+from . import times_of_day
 from .distributions import Distributions
 from .events import Events
+from .labels import select_units
 from .listed_units import listed_units
 from .readers import Reading, Rows, ragged_rows, read_levels
 from .sample import Sample, Unbiased
 from .sources import QuantileGrid
 from .tables import (
+    Columns,
+    Ends,
+    Labels,
     PerUnit,
+    RowsOfNumbers,
+    Table,
     as_frame,
     column,
     count_note,
     numbers_and_unit,
     numeric_array,
     refuse_units,
+    unit_index,
 )
 
 if TYPE_CHECKING:
@@ -80,23 +89,29 @@ class PointProcesses(Sample):
 
     def __init__(
         self,
-        events: Any,
-        window: Any,
+        events: RowsOfNumbers,
+        window: Ends,
         *,
-        levels: Any = 100,
+        levels: int | ArrayLike = 100,
         method: str = "pooled",
         count_scale: float | None = None,
-        index: Any = None,
+        index: Labels | None = None,
         name: str | None = None,
     ) -> None:
         check_choice("method", method, ("pooled", "linear"))
-        ends = numeric_array(window, "window")
+        ends = np.array(numeric_array(window, "window"))
+        if ends.shape == (2,):
+            ends[1] = times_of_day.past_midnight(list(window), *ends)
         if ends.shape != (2,) or not (np.isfinite(ends).all() and ends[0] < ends[1]):
             raise ValueError(f"window must be a finite (start, end), not {window!r}.")
-        if not isinstance(events, Rows):
-            events, index = ragged_rows(events, "events", index)
-        times, offsets, _ = events
-        if not len(index):
+        if isinstance(events, Rows):
+            rows, labels = events, unit_index(index, len(events.offsets) - 1)
+        else:
+            rows, labels = ragged_rows(select_units(events, index), "events")
+        times, offsets, _, measure = rows
+        if measure == "h":
+            times = times_of_day.within(times, (ends[0], ends[1]))
+        if not len(labels):
             raise ValueError("There are no units.")
         present = ~np.isnan(times)
         lost, times, offsets = (
@@ -105,25 +120,30 @@ class PointProcesses(Sample):
             ragged.kept_offsets(offsets, present),
         )
         if (outside := (times < ends[0]) | (times > ends[1])).any():
-            units = np.isin(np.arange(len(index)), ragged.row_ids(offsets)[outside])
+            units = np.isin(np.arange(len(labels)), ragged.row_ids(offsets)[outside])
             problem = f"Events lie outside the window ({ends[0]:g}, {ends[1]:g})"
             refuse_units(
-                units, index, problem, f"They run from {times.min():g} to {times.max():g}."
+                units, labels, problem, f"They run from {times.min():g} to {times.max():g}."
             )
         if len(times):
             ragged.sort_rows(times, offsets)
-        scale = max(len(times), 1) / len(index) if count_scale is None else float(count_scale)
+        if measure == "h" and len(times):
+            times_of_day.check_midnight(
+                times, ragged.row_ids(offsets), None, True, "events", "window"
+            )
+        scale = max(len(times), 1) / len(labels) if count_scale is None else float(count_scale)
         if not 0 < scale < np.inf:
             raise ValueError(f"count_scale must be a positive number, not {count_scale!r}.")
-        window = float(ends[0]), float(ends[1])
-        space = CountAndTiming(read_levels(levels), window, scale)
-        raw = Events.within(window, times, offsets, pooled=method == "pooled")
+        span, levels = (float(ends[0]), float(ends[1])), read_levels(levels)
+        limits.QUANTILES.check(len(labels) * len(levels), "Use fewer levels.")
+        space = CountAndTiming(levels, span, scale)
+        raw = Events.within(span, times, offsets, pooled=method == "pooled")
         self._assign(
-            index,
+            labels,
             points=raw.points(space.timing.levels),
             space=space,
             raw=raw,
-            window=window,
+            window=span,
             method=method,
             name=name,
             notes=count_note("Missing event times dropped", lost),
@@ -131,7 +151,14 @@ class PointProcesses(Sample):
 
     @classmethod
     def from_long(
-        cls, data: Any, unit: Any, time: Hashable, window: Any, *, index: Any = None, **options: Any
+        cls,
+        data: Table,
+        unit: Columns,
+        time: Hashable,
+        window: Ends,
+        *,
+        index: Labels | None = None,
+        **options: Any,
     ) -> Self:
         """From a table with one row an event. Units are sorted by their keys.
 
@@ -142,7 +169,7 @@ class PointProcesses(Sample):
         times, measure = numbers_and_unit(column(table, time), f"Column {time!r}")
         codes, found = listed_units(table, unit, ~np.isnan(times), index)
         options.setdefault("name", f"{time} ({measure})" if measure else str(time))
-        events = Rows(*ragged.group(codes, len(found), times))
+        events = Rows(*ragged.group(codes, len(found), times))._replace(measure=measure)
         return cls(events, window, index=found, **options)
 
     @property
@@ -158,7 +185,9 @@ class PointProcesses(Sample):
         reading = Reading(source, self.index, self.window, labelled=self.labelled)
         return Distributions.of_reading(reading, levels, "wasserstein", self.name or "time")
 
-    def intensity(self, times: Any = None, *, bandwidth: Any = None) -> pd.DataFrame:
+    def intensity(
+        self, times: ArrayLike | None = None, *, bandwidth: float | PerUnit | None = None
+    ) -> pd.DataFrame:
         """Expected events per unit of time, one row a unit; by default across the window.
 
         Each row integrates to the unit's count. ``bandwidth`` is as in ``Distributions.pdf``.
@@ -179,6 +208,15 @@ class PointProcesses(Sample):
         axes = plot_curves(self[::step].intensity(), ax, "events per unit of time", colors)
         axes.set_ylim(bottom=0)
         return axes
+
+    def joined(self, others: Sequence[Self]) -> Self:
+        whole = super().joined(others)
+        levels, scale = self.space.timing.levels, self.space.count_scale
+        if any(other.space.count_scale != scale for other in others):
+            scale = max(whole.points[:, 0].sum(), 1) / len(whole)
+        # Each unit's quantiles follow the events of all units, so they are worked out again.
+        points = whole.points if whole.raw is None else whole.raw.points(levels)
+        return whole.replace(points=points, space=CountAndTiming(levels, self.window, scale))
 
     def unbiased(self, equal_sizes: bool = False) -> Unbiased:
         if self.raw is None or np.median(self.points[:, 0]) >= _MANY_EVENTS:

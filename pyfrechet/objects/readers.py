@@ -7,14 +7,26 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..numerics import ragged
+from ..numerics import limits, ragged
 from ..numerics.arrays import Array
 from ..numerics.checks import check_choice, check_count, first_few
 from ..numerics.order_statistics import PLOTTING_POSITIONS
 from ..numerics.quadrature import midpoints, trapezoid_weights
-from .matching import supplies_labels
+from . import times_of_day
+from .columns import grid_of, order_on_grid, paired_columns, refuse_key_columns
+from .labels import Carried, carried, chosen_units, in_order_of, select_units
 from .sources import UNBOUNDED, Atoms, Bins, DensityGrid, Draws, QuantileGrid, Source, Support
-from .tables import as_pandas, numeric_array, refuse_units, unit_index
+from .tables import (
+    Labels,
+    array_and_unit,
+    as_pandas,
+    numeric_array,
+    refuse_units,
+    supplies_labels,
+    unit_index,
+)
+
+DEFAULT_LEVELS = 200
 
 
 class Reading(NamedTuple):
@@ -26,6 +38,7 @@ class Reading(NamedTuple):
     # Dropping units turns an unnamed RangeIndex into numbers that are still no labels.
     labelled: bool | None = None
     lost: int = 0  # missing draws
+    unplaced: float = 0.0  # the mass in rows whose bin is missing
 
 
 class Rows(NamedTuple):
@@ -34,6 +47,26 @@ class Rows(NamedTuple):
     values: Array
     offsets: Array
     mass: Array | None = None
+    measure: str | None = None  # "s" for durations, "h" for times of day
+
+
+class Wide(NamedTuple):
+    """A table with one row a unit. The values may be the user's."""
+
+    values: Array
+    index: pd.Index
+    columns: pd.Index
+    what: str
+
+    def check_width(self, width: int, against: str) -> None:
+        if len(self.columns) != width:
+            refuse_key_columns(self.columns, self.what, draws=True)
+            raise ValueError(
+                f"{self.what} has {len(self.columns)} columns, but there are {against}."
+            )
+
+    def in_order(self, order: Array) -> Array:
+        return self.values if (np.diff(order) > 0).all() else self.values[:, order]
 
 
 def read_number(value: Any, what: str) -> float:
@@ -49,6 +82,7 @@ def read_support(support: Any, default: Support = UNBOUNDED) -> Support:
     lower, upper = (
         far if end is None else read_number(end, "support") for end, far in zip(support, UNBOUNDED)
     )
+    upper = times_of_day.past_midnight(list(support), lower, upper)
     if not lower < upper:
         raise ValueError(f"support must have lower < upper, not {support!r}.")
     return lower, upper
@@ -66,6 +100,7 @@ def read_grid(grid: Any, what: str, minimum: int = 2) -> Array:
 def read_levels(levels: Any) -> Array:
     if isinstance(levels, Integral):
         check_count("levels", levels)
+        limits.LEVELS.check(int(levels), "A few hundred are usually enough.")
         return midpoints(int(levels))
     nodes = read_grid(levels, "levels", 1)
     if nodes[0] < 0 or nodes[-1] > 1:
@@ -73,19 +108,62 @@ def read_levels(levels: Any) -> Array:
     return nodes
 
 
-def _rectangle(
-    rows: Any, what: str, width: int, against: str, index: Any
-) -> tuple[Array, pd.Index]:
-    if isinstance(rows, Mapping):
-        rows, index = list(rows.values()), list(rows) if index is None else index
-    table = numeric_array(rows, what)
-    if table.ndim == 1:
-        table, rows = table[None], None
-    if table.ndim != 2 or not table.size:
-        raise ValueError(f"{what} must have one row for each unit, not shape {table.shape}.")
-    if table.shape[1] != width:
-        raise ValueError(f"{what} has {table.shape[1]} columns, but there are {against}.")
-    return table, unit_index(index, len(table), rows)
+def read_wide(data: Any, what: str, index: Labels | None, absent: float = np.nan) -> Wide:
+    """A table, rows by label or in a list, or one row. A label that a row lacks is ``absent``."""
+    data = as_pandas(data)
+    if isinstance(data, pd.Series) and data.index.nlevels > 1:
+        if data.index.has_duplicates:
+            repeated = first_few(data.index[data.index.duplicated()])
+            raise ValueError(f"Labels are repeated in {what}: {repeated}.")
+        data = data.unstack(fill_value=absent)
+    elif isinstance(data, pd.Series | Mapping) and not _holds_rows(carried(data).data):
+        data = pd.Series(data).to_frame().T.reset_index(drop=True)
+    rows, labels = select_units(data, index)
+    if isinstance(rows, list | tuple | pd.Series):
+        rows = list(rows)
+        if rows and all(isinstance(row, pd.Series | Mapping) for row in rows):
+            rows = _side_by_side([pd.Series(row) for row in rows], absent)
+    if isinstance(rows, pd.DataFrame):
+        refuse_key_columns(rows.columns, what)
+    values = numeric_array(rows, what)
+    values = values[None] if values.ndim == 1 else values
+    if values.ndim != 2 or not values.size:
+        raise ValueError(f"{what} must have one row for each unit, not shape {values.shape}.")
+    columns = rows.columns if isinstance(rows, pd.DataFrame) else pd.RangeIndex(values.shape[1])
+    if isinstance(columns, pd.MultiIndex):
+        # pivot puts the name of the values above the labels.
+        varying = [k for k in range(columns.nlevels) if len(columns.unique(k)) > 1]
+        columns = columns.get_level_values(varying[0]) if len(varying) == 1 else columns
+    if isinstance(columns, pd.CategoricalIndex) and columns.categories.dtype.kind in "iuf":
+        columns = pd.Index(columns.tolist())
+    return Wide(values, unit_index(labels, len(values)), columns, what)
+
+
+def _holds_rows(items: Any) -> bool:
+    first: Any = next(iter(items), [])
+    return isinstance(first, Mapping) or np.ndim(first) > 0
+
+
+def _side_by_side(rows: list[pd.Series], absent: float) -> Any:
+    """Rows that each have labels of their own, as one table."""
+    if not any(supplies_labels(row.index) for row in rows):
+        return rows
+    columns = rows[0].index.append([row.index for row in rows[1:]]).unique()
+    if all(row.index.equals(columns) for row in rows):
+        return pd.DataFrame([row.to_numpy() for row in rows], columns=columns)
+    by_label = [row.to_dict() for row in rows]
+    return pd.DataFrame(
+        [[row.get(x, absent) for x in columns] for row in by_label], columns=columns
+    )
+
+
+def _on_grid(wide: Wide, grid: Array | None, name: str, noun: str) -> tuple[Array, Array]:
+    """The columns in the order of their grid, which by default is their labels; and the grid."""
+    if grid is None:
+        nodes = grid_of(wide.columns, wide.what, name)
+        return wide.in_order(np.argsort(nodes)), np.sort(nodes)
+    wide.check_width(len(grid), f"{len(grid)} {noun}")
+    return wide.in_order(order_on_grid(wide.columns, grid, grid, wide.what, name)), grid
 
 
 def _check_inside(extent: Array, support: Support, index: pd.Index, what: str) -> None:
@@ -124,46 +202,56 @@ def drop_empty(
     )
 
 
-def ragged_rows(rows: Any, what: str, index: Any) -> tuple[Rows, pd.Index]:
-    """A copy of a list of lists, a mapping, a grouped column, or a table with a row a unit."""
-    rows = as_pandas(rows)
-    if isinstance(rows, pd.api.typing.SeriesGroupBy):
-        rows = rows.agg(list)
-    if isinstance(rows, Mapping):
-        rows, index = list(rows.values()), list(rows) if index is None else index
+def ragged_rows(given: Carried, what: str) -> tuple[Rows, pd.Index]:
+    """A copy of a list of lists, or of a table with a row a unit."""
+    rows, labels = given
     if isinstance(rows, np.ndarray | pd.DataFrame) and rows.ndim == 2:
-        table = numeric_array(rows, what)
-        flat = Rows(table.flatten(), np.arange(len(table) + 1) * table.shape[1])
-        return flat, unit_index(index, len(table), rows)
-    parts = [numeric_array(row, what) for row in rows]
+        if isinstance(rows, pd.DataFrame):
+            refuse_key_columns(rows.columns, what, draws=True)
+        table, measure = array_and_unit(rows, what)
+        flat = Rows(table.flatten(), np.arange(len(table) + 1) * table.shape[1], None, measure)
+        return flat, unit_index(labels, len(table))
+    read = [array_and_unit(row, what) for row in rows]
+    parts, measure = [part for part, _ in read], next((x for _, x in read if x), None)
     if any(part.ndim != 1 for part in parts):
         raise ValueError(f"{what} must hold one list of numbers for each unit; [x] is one unit.")
     offsets = ragged.offsets_of(np.array([len(part) for part in parts]))
-    return Rows(np.concatenate([[], *parts]), offsets), unit_index(index, len(parts), rows)
+    flat = Rows(np.concatenate([[], *parts]), offsets, None, measure)
+    return flat, unit_index(labels, len(parts))
 
 
 def read_samples(
-    samples: Any, weights: Any, index: Any, support: Any, method: str, missing: str
+    samples: Any, weights: Any, index: Labels | None, support: Any, method: str, missing: str
 ) -> Reading:
-    rows, index = ragged_rows(samples, "samples", index)
+    given = carried(samples)
+    positions, labels = chosen_units(given, index)
+    draws = given.take(positions)
+    rows, units = ragged_rows(Carried(draws, labels), "samples")
     if weights is not None:
-        if isinstance(samples, Mapping) and isinstance(weights, Mapping):
-            if odd := samples.keys() ^ weights.keys():
-                raise ValueError(f"samples and weights have different keys: {first_few(odd)}.")
-            weights = [weights[key] for key in samples]
-        mass, mass_index = ragged_rows(weights, "weights", None)
-        if len(mass_index) != len(index):
-            raise ValueError(f"samples has {len(index)} units, but weights {len(mass_index)}.")
-        if isinstance(weights, pd.DataFrame | pd.Series) and not mass_index.equals(
-            getattr(samples, "index", None) if hasattr(samples, "iloc") else mass_index
-        ):
-            raise ValueError("samples and weights must have the same labels in the same order.")
-        points, given = np.diff(rows.offsets), np.diff(mass.offsets)
-        first = np.argmax(points != given)
-        advice = f"The first has {points[first]} points and {given[first]} weights."
-        refuse_units(points != given, index, "Points and weights differ in number", advice)
+        own_weights = in_order_of(given, weights, "weights", "samples").take(positions)
+        mass, listed = ragged_rows(Carried(_draw_by_draw(draws, own_weights), None), "weights")
+        if len(listed) != len(units):
+            raise ValueError(f"samples has {len(units)} units, but weights {len(listed)}.")
+        points, masses = np.diff(rows.offsets), np.diff(mass.offsets)
+        first = np.argmax(points != masses)
+        advice = f"The first has {points[first]} points and {masses[first]} weights."
+        refuse_units(points != masses, units, "Points and weights differ in number", advice)
         rows = rows._replace(mass=mass.values)
-    return read_points(rows, index, support, method, missing, "samples", "weights", counted=False)
+    return read_points(rows, units, support, method, missing, "samples", "weights", counted=False)
+
+
+def _draw_by_draw(draws: Any, weights: Any) -> Any:
+    """Weights in the order of their draws, where both carry labels for the draws."""
+    if isinstance(draws, pd.DataFrame) and isinstance(weights, pd.DataFrame):
+        order = paired_columns(draws.columns, weights.columns, "The columns of samples and weights")
+        return weights if order is None else weights.iloc[:, order]
+    if not isinstance(draws, list | tuple) or not isinstance(weights, list | tuple):
+        return weights
+    paired = list(weights)
+    for k, (row, mass) in enumerate(zip(draws, weights)):
+        if isinstance(row, pd.Series) and isinstance(mass, pd.Series):
+            paired[k] = in_order_of(carried(row), mass, "weights", "samples").data
+    return paired
 
 
 def read_points(
@@ -178,7 +266,10 @@ def read_points(
 ) -> Reading:
     """Draws, counted draws or weighted points. Missing values are dropped and noted."""
     check_choice("method", method, PLOTTING_POSITIONS)
-    values, offsets, mass = rows
+    values, offsets, mass, measure = rows
+    support = read_support(support)
+    if measure == "h":
+        values = times_of_day.within(values, support)
     keep = ~np.isnan(values)
     lost = len(keep) - int(np.count_nonzero(keep))
     if mass is not None:
@@ -198,33 +289,17 @@ def read_points(
     else:
         order = ragged.argsort_rows(values, offsets)
         values, mass = values[order], mass[order]
+        if counted:
+            most = ragged.row_sums(mass, offsets).max()
+            limits.DRAWS_IN_A_UNIT.check(most, "Pass the counts as weight=.")
         counts = mass.astype(np.int64) if counted else None
         source = Draws(values, offsets, counts, method) if counted else Atoms(values, offsets, mass)
     extent = np.column_stack([values[offsets[:-1]], values[offsets[1:] - 1]])
     refuse_units(np.isinf(extent).any(axis=1), kept, f"There are infinite values in {what}")
-    support = read_support(support)
     _check_inside(extent, support, kept, f"A draw in {what}")
+    if measure == "h" or (measure is None and times_of_day.may_be_hours(extent, support)):
+        times_of_day.check_midnight(values, ragged.row_ids(offsets), mass, measure == "h", what)
     return Reading(source, kept, support, notes, labelled=supplies_labels(index), lost=lost)
-
-
-def read_histograms(counts: Any, edges: Any, index: Any, support: Any, missing: str) -> Reading:
-    shared = np.ndim(next(iter(edges), 0)) == 0
-    if shared:
-        bins = len(edges) - 1
-        table, index = _rectangle(counts, "counts", bins, f"{bins + 1} edges", index)
-        edges = np.broadcast_to(numeric_array(edges, "edges"), (len(table), bins + 1))
-        counts = table
-    mass, index = ragged_rows(counts, "counts", index)
-    ends, _ = ragged_rows(edges, "edges", index)
-    if np.isnan(ends.values).any():
-        raise ValueError("edges has missing values. An open bin ends at infinity.")
-    wrong = np.diff(ends.offsets) != np.diff(mass.offsets) + 1
-    refuse_units(wrong, index, "There must be one more edge than counts")
-    lower, upper = (
-        np.delete(ends.values, ends.offsets[1:] - 1),
-        np.delete(ends.values, ends.offsets[:-1]),
-    )
-    return read_bins(lower, upper, mass.values, mass.offsets, index, support, missing, "counts")
 
 
 def read_bins(
@@ -240,15 +315,20 @@ def read_bins(
     """Bins in order within each unit. An end that is missing or infinite is the support's."""
     _check_mass(mass, offsets, index, what)
     floor, ceiling = read_support(support)
+    closed, keep = np.isfinite(lower) & np.isfinite(upper), mass > 0
     lower = np.where(np.isfinite(lower), lower, floor)
     upper = np.where(np.isfinite(upper), upper, ceiling)
-    if np.isinf(lower).any() or np.isinf(upper).any():
-        raise ValueError("A bin is open, or lacks an edge. Close it with support=(lower, upper).")
-    if (backward := lower >= upper).any():
+    if (unclosed := keep & ~closed & ~((lower < upper) & np.isfinite(upper - lower))).any():
+        a, b = lower[unclosed][0], upper[unclosed][0]
+        raise ValueError(
+            f"A bin is open, or lacks an edge, so it runs from {a:g} to {b:g}. Close it with "
+            "support=(lower, upper), whose ends lie beyond the edges that are given."
+        )
+    if (backward := closed & (lower >= upper)).any():
         a, b = lower[backward][0], upper[backward][0]
         raise ValueError(f"Bin edges must increase, but a bin runs from {a:g} to {b:g}.")
     edges = np.sort(pd.unique(np.concatenate([lower, upper])))
-    keep = mass > 0
+    edges = edges[np.isfinite(edges)]
     offsets, kept, notes = drop_empty(ragged.kept_offsets(offsets, keep), index, missing, what)
     source = Bins(lower[keep], upper[keep], mass[keep], offsets, edges)
     overlaps = np.append(False, source.lower[1:] < source.upper[:-1])
@@ -261,8 +341,10 @@ def read_bins(
 
 
 def read_densities(densities: Any, grid: Any, index: Any, support: Any) -> Reading:
-    grid = read_grid(grid, "grid")
-    table, index = _rectangle(densities, "densities", len(grid), f"{len(grid)} grid points", index)
+    wide = read_wide(densities, "densities", index)
+    grid = None if grid is None else read_grid(grid, "grid")
+    table, grid = _on_grid(wide, grid, "grid", "grid points")
+    grid, index = read_grid(grid, "grid"), wide.index
     _check_mass(table.ravel(), np.arange(len(table) + 1) * len(grid), index, "densities")
     totals = table @ trapezoid_weights(grid)
     refuse_units(totals == 0, index, "A density is 0 everywhere")
@@ -273,8 +355,11 @@ def read_densities(densities: Any, grid: Any, index: Any, support: Any) -> Readi
 
 
 def read_quantiles(quantiles: Any, levels: Any, index: Any, support: Any) -> Reading:
-    levels, support = read_levels(levels), read_support(support)
-    table, index = _rectangle(quantiles, "quantiles", len(levels), f"{len(levels)} levels", index)
+    wide = read_wide(quantiles, "quantiles", index)
+    table, levels = _on_grid(
+        wide, None if levels is None else read_levels(levels), "levels", "levels"
+    )
+    levels, support, index = read_levels(levels), read_support(support), wide.index
     table, faulty = ragged.copy_monotone(table)
     if faulty.any():
         advice = "Levels 0 and 1 need a bounded distribution." if levels[-1] == 1 else ""

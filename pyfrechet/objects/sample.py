@@ -4,33 +4,39 @@ from __future__ import annotations
 
 import copy
 import html
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..numerics.arrays import Array, frozen, row_blocks
-from ..numerics.checks import first_few
+from ..numerics.checks import check_count, first_few
 from ..numerics.errors import NoCoordinatesError, UndefinedError
 from ..report.frames import stacked_index
 from ..report.plots import AxesArg, label_axes, panels, plot_curves
 from ..report.summary import label_text
 from ..spaces.base import FlatSpace, Metric, Space
-from .matching import per_unit
+from .columns import column_order, refuse_key_columns
+from .labels import is_column_of, select_units
+from .matching import index_level, numbers_per_unit, per_unit
 from .raw import Halves as Halves
 from .raw import Raw
 from .tables import (
     Labels,
     PerUnit,
     Table,
+    as_pandas,
+    count_note,
     numeric_array,
     refuse_units,
     supplies_labels,
+    unit_codes,
     unit_index,
 )
+from .times import read_times
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -86,6 +92,8 @@ class Sample:
     space: Space
     index = GuardedLabels()
     labelled: bool
+    # Whether the user took the labels off, and so asked for tables to be matched by position.
+    by_position: bool = False
     name: str | None = None
     notes: tuple[str, ...] = ()
     raw: Raw | None = None
@@ -126,8 +134,13 @@ class Sample:
 
     def with_index(self, index: Labels | None) -> Self:
         """The same objects under other labels; None removes the labels."""
-        labels = unit_index(index, len(self))
-        return self.replace(index=labels, labelled=supplies_labels(labels))
+        given = as_pandas(index)
+        if is_column_of(self.index, given) and not given.index.equals(self.index):
+            given = given.loc[self.index]
+        labels = unit_index(given, len(self))
+        return self.replace(
+            index=labels, labelled=supplies_labels(labels), by_position=index is None
+        )
 
     def with_notes(self, notes: Iterable[str]) -> Self:
         """The same objects, with these notes for summaries in place of their own."""
@@ -172,6 +185,76 @@ class Sample:
     def loc(self) -> _ByLabel:
         """Select units by label, as in pandas. The result is always a sample."""
         return _ByLabel(self)
+
+    def xs(self, key: Hashable, level: Hashable = 0, *, drop_level: bool = True) -> Self:
+        """The units that have ``key`` in a level of the index, without that level."""
+        if self.index.nlevels == 1:
+            raise ValueError("xs needs labels of several levels. Select by label with .loc.")
+        if isinstance(level, str):
+            index_level(self.index, level, "level")
+        positions = pd.Series(np.arange(len(self)), self.index)
+        found = positions.xs(key, level=level, drop_level=drop_level)
+        return self._take(found.to_numpy()).replace(index=found.index)
+
+    def groupby(self, by: PerUnit) -> Groups[Self]:
+        """The units in groups: by a level's name, a list of names, or one value a unit.
+
+        ``.mean(weights=None)`` gives each group's Fréchet mean and ``.size()`` its number of
+        units. Iterating gives each group's key and sample.
+        """
+        return Groups(self, *self._group_codes(by))
+
+    def _group_codes(self, by: PerUnit) -> tuple[Array, pd.Index]:
+        """Each unit's position among the sorted keys, and the keys."""
+        named = isinstance(by, list | tuple) and all(x in self.index.names for x in by) and len(by)
+        keys = [per_unit(self, x, "by") for x in (list(by) if named else [by])]  # type: ignore[arg-type]
+        names = ["group" if key.name is None else key.name for key in keys]
+        table = pd.DataFrame({name: key.array for name, key in zip(names, keys)})
+        return unit_codes(table, names, np.ones(len(self), bool))
+
+    def shift(
+        self, periods: int = 1, *, by: PerUnit | None = None, time: PerUnit | None = None
+    ) -> Self:
+        """Under each label, the object ``periods`` observations earlier in its group.
+
+        Units with no such object are left out; ``sample.loc[shifted.index]`` are the others.
+        The order is that of ``time``, else of the level of the index that ``by`` leaves, else
+        of the rows of a sample without labels.
+        """
+        check_count("periods", abs(periods), minimum=0)
+        groups = np.zeros(len(self), int) if by is None else self._group_codes(by)[0]
+        if time is not None:
+            times = pd.Index(per_unit(self, time, "time"))
+        elif not self.labelled:
+            times = pd.RangeIndex(len(self))
+        else:
+            keys = by if isinstance(by, list | tuple) else [getattr(by, "name", by)]
+            used = [x for x in keys if isinstance(x, str) and x in self.index.names]
+            times = self.index.droplevel(used) if len(used) < self.index.nlevels else self.index
+        ranks = pd.Series(pd.factorize(read_times(times), sort=True)[0])
+        tied = pd.MultiIndex.from_arrays([groups, ranks]).duplicated(keep=False)
+        refuse_units(tied, self.index, "Units of one group share a time")
+        order = np.lexsort((ranks, groups))
+        earlier = (
+            pd.Series(order, order).groupby(groups[order]).shift(periods).dropna().sort_index()
+        )
+        shifted = self._take(earlier.to_numpy(int)).replace(index=self.index[earlier.index])
+        return shifted.with_notes(count_note("Units lost to the shift", len(self) - len(earlier)))
+
+    def joined(self, others: Sequence[Self]) -> Self:
+        """This sample's units and then the others', in one space and without labels."""
+        first = self
+        for other in others:
+            first = first.common(other)[0]
+        parts = [first, *map(first.conform, others)]
+        notes = [note for part in (self, *others) for note in part.notes]
+        raws, raw = [part.raw for part in parts if part.raw is not None], None
+        if len(raws) == len(parts) and len(set(map(type, raws))) == 1:
+            raw = raws[0].joined(raws)
+        if raws and raw is None:
+            notes.append("The samples were made in different ways, so their raw data were dropped.")
+        points = np.concatenate([part.points for part in parts])
+        return first.like(points).replace(raw=raw, notes=tuple(notes))
 
     @property
     def mean_space(self) -> Space:
@@ -287,9 +370,9 @@ class Sample:
     def _wide(self) -> pd.DataFrame:
         """One row a unit and one labelled column for each number that describes it."""
         if self.space.flat:
-            return pd.DataFrame(self.coords, self.index, self.coord_index)
+            return pd.DataFrame(self.coords, self.index, self.coord_index, copy=True)
         flat = self.points.reshape(len(self), -1)
-        return pd.DataFrame(flat, self.index).rename_axis(columns=self.coord_name)
+        return pd.DataFrame(flat, self.index, copy=True).rename_axis(columns=self.coord_name)
 
     def describe(self) -> pd.DataFrame:
         """One row a unit."""
@@ -314,6 +397,44 @@ class Sample:
         return None if color_by is None else per_unit(self, color_by, "color_by")
 
 
+Kind = TypeVar("Kind", bound=Sample)
+
+
+class Groups(Generic[Kind]):
+    """A sample's units in groups, as :meth:`Sample.groupby` gives them."""
+
+    def __init__(self, sample: Kind, codes: Array, keys: pd.Index) -> None:
+        self._sample, self._keys = sample, keys
+        order = np.argsort(codes, kind="stable")
+        self._members = np.split(order, np.cumsum(np.bincount(codes))[:-1])
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def __iter__(self) -> Iterator[tuple[Hashable, Kind]]:
+        return ((key, self._sample[units]) for key, units in zip(self._keys, self._members))
+
+    def size(self) -> pd.Series:
+        """The number of units in each group."""
+        return pd.Series([len(units) for units in self._members], self._keys.view(), name="size")
+
+    def mean(self, weights: PerUnit | None = None) -> Kind:
+        """Each group's Fréchet mean, labelled by the groups' keys."""
+        sample, space = self._sample, self._sample.mean_space
+        mass = (
+            np.ones(len(sample))
+            if weights is None
+            else numbers_per_unit(sample, weights, "weights")
+        )
+        totals = np.array([mass[units].sum() for units in self._members])
+        refuse_units(totals <= 0, self._keys, "The weights of a group must have a positive sum")
+        means = [
+            space.mean(sample.points[units], mass[units][None] / total)
+            for units, total in zip(self._members, totals)
+        ]
+        return sample.like(np.concatenate(means), self._keys)
+
+
 class _ByLabel:
     def __init__(self, sample: Sample) -> None:
         self._sample = sample
@@ -329,12 +450,14 @@ class Objects(Sample):
     Parameters
     ----------
     points : array
-        The first axis runs over units.
+        The first axis runs over units. Two samples' columns are matched by name.
     space : Metric
     index : sequence, optional
         The units' labels.
     name : str, optional
     """
+
+    columns = GuardedLabels()
 
     def __init__(
         self,
@@ -348,13 +471,28 @@ class Objects(Sample):
             raise TypeError(
                 "space must be an instance of a subclass of Metric, Space or FlatSpace."
             )
-        values = np.array(numeric_array(points, "points"), ndmin=1)
-        index = unit_index(index, len(values), points)
+        data, labels = select_units(points, index)
+        columns = pd.RangeIndex(0)
+        if isinstance(data, pd.DataFrame):
+            refuse_key_columns(data.columns, "points")
+            stated = space.coord_labels if isinstance(space, FlatSpace) else None
+            if stated is not None and set(stated) == set(data.columns):
+                data = data[list(stated)]
+            columns = data.columns
+        values = np.array(numeric_array(data, "points"), ndmin=1)
+        index = unit_index(labels, len(values))
         if not len(values):
             raise ValueError("There are no points.")
         finite = np.isfinite(values).reshape(len(values), -1).all(axis=1)
         refuse_units(~finite, index, "Points have missing or infinite values")
-        self._assign(index, points=values, space=space, name=name)
+        self._assign(index, points=values, space=space, name=name, columns=columns)
+
+    def conform(self, other: Sample) -> Self:
+        same = super().conform(other)
+        order = column_order(self.columns, same.columns, "The points' columns")
+        if order is None:
+            return same
+        return same.replace(points=same.points[:, order], columns=self.columns)
 
 
 def require_sample(objects: Any, what: str) -> Sample:

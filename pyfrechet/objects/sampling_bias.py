@@ -9,11 +9,13 @@ from ..numerics.quadrature import cell_widths
 from ..numerics.quantile_bias import subsample_order_statistics, unbiased_quantiles
 from .sources import Draws
 
+# Ties in fewer draws than this are rounding, and the draws count as continuous.
 _TIED_SHARE = 0.1
+# Larger subsamples cost time, and the bias is already negligible.
 _LARGEST_COMMON_SIZE = 500
 
 
-def _few(sizes: Array) -> int:
+def _low_count(sizes: Array) -> int:
     """A small number of draws that one tiny unit does not decide."""
     return int(np.quantile(sizes, 0.05, method="higher"))
 
@@ -21,7 +23,7 @@ def _few(sizes: Array) -> int:
 def resolved_levels(levels: Array, sizes: Array) -> Array:
     """The levels with about two draws beyond them; at the least, the most central."""
     offset = np.abs(levels - 0.5)
-    return offset <= max(0.5 - 1.9 / _few(sizes), offset.min()) + 1e-12
+    return offset <= max(0.5 - 1.9 / _low_count(sizes), offset.min()) + 1e-12
 
 
 def is_discrete(draws: Draws) -> bool:
@@ -44,7 +46,7 @@ def unbiased_coords(draws: Draws, levels: Array, resolved: Array) -> Array:
 
 def equal_size_coords(draws: Draws, levels: Array) -> Array:
     """The quantiles to expect from one number of draws, the same in every unit."""
-    size = min(_few(draws.n_draws), _LARGEST_COMMON_SIZE)
+    size = min(_low_count(draws.n_draws), _LARGEST_COMMON_SIZE)
     ordered = subsample_order_statistics(
         draws.values, draws.offsets, draws.counts, draws.n_draws, size
     )

@@ -1,6 +1,7 @@
 """What a sample of distributions was made from. Each source answers for itself, in arrays."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, Self
@@ -8,7 +9,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from ..numerics import ragged
-from ..numerics.arrays import Array
+from ..numerics.arrays import Array, row_blocks
 from ..numerics.order_statistics import (
     PLOTTING_POSITIONS,
     quantile_ranks,
@@ -19,10 +20,13 @@ from ..numerics.piecewise import Knots, interleave, linear_density_cdf, linear_d
 from ..numerics.smoothing import rule_of_thumb, smoothed_density
 from ..spaces.base import Metric
 from ..spaces.wasserstein import Wasserstein
-from .raw import Halves
+from .raw import Halves, joined_offsets
 
 Support = tuple[float, float]
 UNBOUNDED = (-np.inf, np.inf)
+# Quantiles are trusted to be linear over this range of levels: beyond the ends of their grid,
+# and between its levels. Percentiles pass both tests, and quartiles neither.
+_LONGEST_CONTINUATION, _WIDEST_GAP = 0.025, 0.2
 
 
 class Source(ABC):
@@ -34,6 +38,10 @@ class Source(ABC):
 
     @abstractmethod
     def take(self, positions: Array) -> Self: ...
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self | None:
+        return None
 
     @abstractmethod
     def _bandwidths(self) -> Array: ...
@@ -51,6 +59,14 @@ class Source(ABC):
     def cdf(self, x: Array) -> Array:
         return self.knots().cdf(x)
 
+    def moments(self) -> Array:
+        """Mean, standard deviation and skewness, one row a unit."""
+        return self.knots().moments()
+
+    def smoothed(self, bandwidths: Array, x: Array, support: Support) -> Array:
+        """The densities at ``x`` after smoothing with a Gaussian kernel."""
+        return smoothed_density(self.knots(), bandwidths, x, support)
+
     def extent(self) -> Array:
         """Where each unit's mass starts and ends, n by 2."""
         return self.quantile(np.array([0.0, 1.0]))
@@ -63,7 +79,7 @@ class Source(ABC):
         return np.where(bandwidths > 0, bandwidths, np.median(bandwidths[bandwidths > 0]))
 
     def pdf(self, x: Array, support: Support = UNBOUNDED) -> Array:
-        return smoothed_density(self.knots(), self.bandwidths(), x, support)
+        return self.smoothed(self.bandwidths(), x, support)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +108,18 @@ class Draws(Source):
         elements, offsets = ragged.take_rows(self.offsets, positions)
         counts = None if self.counts is None else self.counts[elements]
         return replace(self, values=self.values[elements], offsets=offsets, counts=counts)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self | None:
+        if len({part.method for part in parts}) > 1:
+            return None
+        counts = None
+        if any(part.counts is not None for part in parts):
+            counts = np.concatenate([cls._repeats(part) for part in parts]).astype(np.int64)
+        values = np.concatenate([part.values for part in parts])
+        return cls(
+            values, joined_offsets([part.offsets for part in parts]), counts, parts[0].method
+        )
 
     def _bandwidths(self) -> Array:
         return rule_of_thumb(self.knots(), self.n_draws)
@@ -137,6 +165,11 @@ class Atoms(Source):
         elements, offsets = ragged.take_rows(self.offsets, positions)
         return type(self)(self.values[elements], offsets, self.mass[elements])
 
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        values, mass = np.hstack([(part.values, part.mass) for part in parts])
+        return cls(values, joined_offsets([part.offsets for part in parts]), mass)
+
     def _bandwidths(self) -> Array:
         knots = self.knots()
         shares = knots.p[1::2] - knots.p[::2]
@@ -168,6 +201,12 @@ class Bins(Source):
         bins, offsets = ragged.take_rows(self.offsets, positions)
         return type(self)(self.lower[bins], self.upper[bins], self.mass[bins], offsets, self.edges)
 
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        lower, upper, mass = np.hstack([(part.lower, part.upper, part.mass) for part in parts])
+        edges = np.unique(np.concatenate([part.edges for part in parts]))
+        return cls(lower, upper, mass, joined_offsets([part.offsets for part in parts]), edges)
+
     def _bandwidths(self) -> Array:
         # Half a typical bin removes the steps and little else.
         widths = ragged.row_sums((self.upper - self.lower) * self.mass, self.offsets)
@@ -194,6 +233,38 @@ class DensityGrid(Source):
 
     def take(self, positions: Array) -> Self:
         return type(self)(self.densities[positions], self.grid)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self | None:
+        grid = parts[0].grid
+        if not all(np.array_equal(part.grid, grid) for part in parts):
+            return None
+        return cls(np.concatenate([part.densities for part in parts]), grid)
+
+    def moments(self) -> Array:
+        # Three Gauss-Legendre nodes a cell are exact for a cubic times a linear density.
+        nodes, weights = np.polynomial.legendre.leggauss(3)
+        widths = np.diff(self.grid)[:, None]
+        x = (self.grid[:-1, None] + widths * (nodes + 1) / 2).ravel()
+        out = np.empty((len(self.densities), 3))
+        for rows in row_blocks(len(out), len(x)):
+            mass = type(self)(self.densities[rows], self.grid).pdf(x) * (widths * weights).ravel()
+            mass /= mass.sum(axis=1, keepdims=True)
+            mean = x[0] + mass @ (x - x[0])
+            deviations = x - mean[:, None]
+            squares = mass * deviations**2
+            variance, third = squares.sum(axis=1), (squares * deviations).sum(axis=1)
+            out[rows] = np.column_stack([mean, np.sqrt(variance), third / variance**1.5])
+        return out
+
+    def smoothed(self, bandwidths: Array, x: Array, support: Support) -> Array:
+        # The knots spread a cell's mass evenly, which shows where cells are wider than the kernel.
+        pieces = np.clip(np.diff(self.grid) / bandwidths.min(), 1, 64).round().astype(int)
+        cells = zip(self.grid[:-1], self.grid[1:], pieces)
+        parts = [np.linspace(start, end, count, endpoint=False) for start, end, count in cells]
+        grid = np.concatenate([*parts, self.grid[-1:]])
+        knots = Knots.of_rows(grid, self.cdf(grid)) if pieces.max() > 1 else self.knots()
+        return smoothed_density(knots, bandwidths, x, support)
 
     def _bandwidths(self) -> Array:
         return np.full(len(self.densities), np.median(np.diff(self.grid)))
@@ -249,6 +320,19 @@ class QuantileGrid(Source):
         sizes = None if self.sizes is None else self.sizes[positions]
         return replace(self, quantiles=self.quantiles[positions], sizes=sizes)
 
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self | None:
+        first, sizes = parts[0], [part.sizes for part in parts if part.sizes is not None]
+        if not all(
+            np.array_equal(x.levels, first.levels) and x.support == first.support for x in parts
+        ):
+            return None
+        return replace(
+            first,
+            quantiles=np.concatenate([part.quantiles for part in parts]),
+            sizes=np.concatenate(sizes) if len(sizes) == len(parts) else None,
+        )
+
     def _bandwidths(self) -> Array:
         # Given and fitted quantiles are far less noisy than as many draws.
         sizes = min(len(self.levels), 100) ** 2 if self.sizes is None else self.sizes
@@ -258,11 +342,21 @@ class QuantileGrid(Source):
         return self.quantiles if np.array_equal(levels, self.levels) else super().quantile(levels)
 
     def check_reaches(self, levels: Array) -> None:
-        """Refuse to continue the quantiles by more than one step of their own grid."""
+        """Refuse to make up quantiles far from the levels that were given."""
         own = self.levels
-        steps = 1.001 * np.diff(own)[[0, -1]] if len(own) > 1 else (0, 0)
-        if levels[0] < own[0] - steps[0] or levels[-1] > own[-1] + steps[1]:
+        advice = "Give them at more levels, or accept straight lines with .with_levels(...)."
+        steps = np.diff(own)[[0, -1]] if len(own) > 1 else np.zeros(2)
+        below, above = 1.001 * np.minimum(steps, _LONGEST_CONTINUATION)
+        if levels[0] < own[0] - below or levels[-1] > own[-1] + above:
             raise ValueError(
                 f"These quantiles cover levels {own[0]:g} to {own[-1]:g}, but levels "
-                f"{levels[0]:g} to {levels[-1]:g} are needed."
+                f"{levels[0]:g} to {levels[-1]:g} are needed. {advice}"
             )
+        if np.array_equal(own, [0, 1]):  # the way to write a uniform distribution
+            return
+        for k in np.flatnonzero(np.diff(own) > 1.001 * _WIDEST_GAP):
+            if ((levels > own[k] + 1e-9) & (levels < own[k + 1] - 1e-9)).any():
+                raise ValueError(
+                    f"These quantiles skip from level {own[k]:g} to {own[k + 1]:g}, but levels "
+                    f"in between are needed. {advice}"
+                )

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
+from ..numerics import limits
 from ..numerics.arrays import Array, row_blocks
 from ..numerics.checks import check_choice, first_few
 from ..report.frames import stacked_index
 from ..report.matrix_plots import plot_entries, plot_graphs, plot_heat_maps
 from ..report.plots import AxesArg, panels
 from ..report.summary import label_text
+from .columns import column_order, labelled_both_ways
+from .labels import Carried, carried, chosen_names, chosen_units
 from .listed_units import listed_units
 from .matching import supplies_labels
 from .sample import GuardedLabels, Sample, require_sample
@@ -28,34 +31,40 @@ if TYPE_CHECKING:
 # Relative to the entries' size. Single precision and six printed digits stay within it.
 TOLERANCE = 1e-5
 LABELS = "index", "names"
-_MAX_PANELS = 6
+_MAX_PANELS = 6  # two rows of three
 
 
 def read_matrices(matrices: Any, index: Any, names: Any) -> tuple[Array, pd.Index, pd.Index]:
     """An n by q by q array, which may be the user's, with the labels of its units and rows."""
+    matrices, own_names = as_pandas(matrices), None
     if isinstance(matrices, pd.DataFrame) and (depth := matrices.index.nlevels - 1):
         groups = matrices.groupby(level=list(range(depth)) if depth > 1 else 0, observed=True)
-        index = groups.size().index if index is None else index
-        matrices = [frame.droplevel(list(range(depth))) for _, frame in groups]
-    elif isinstance(matrices, Mapping):
-        matrices, index = list(matrices.values()), list(matrices) if index is None else index
+        frames = [frame.droplevel(list(range(depth))) for _, frame in groups]
+        given = Carried(frames, groups.size().index)
     elif isinstance(matrices, pd.DataFrame) or getattr(matrices, "ndim", 0) == 2:
-        matrices = [matrices]
+        given = Carried([matrices], None)
     elif isinstance(matrices, SquareMatrices):
-        index = matrices.index if index is None and matrices.labelled else index
-        names = matrices.names if names is None else names
+        given = Carried(matrices.points, matrices.index if matrices.labelled else None)
+        # Passing a sample again is the way to rename its variables.
+        renamed = names is not None and not matrices.names.isin(list(names)).any()
+        own_names = None if renamed else matrices.names
+    else:
+        given = carried(matrices)
+    positions, index = chosen_units(given, index)
+    matrices = given.take(positions)
     if isinstance(matrices, list | tuple | pd.Series):
         one_matrix = np.ndim(next(iter(matrices), 0)) == 1
-        matrices = [matrices] if one_matrix else matrices
-        index = unit_index(index, len(matrices), matrices)
-        matrices, names = _aligned(list(matrices), index, names)
+        matrices = [matrices] if one_matrix else list(matrices)
+        index = unit_index(index, len(matrices))
+        matrices, own_names = _aligned(matrices, index)
     stack = numeric_array(matrices, "matrices")
     if stack.ndim != 3 or stack.shape[1] != stack.shape[2] or not stack.size:
         last = stack.ndim == 3 and stack.shape[0] == stack.shape[1]
-        advice = " Put the units first, with numpy.moveaxis(matrices, -1, 0)." * last
+        advice = " Put the units first, with numpy.moveaxis(matrices, -1, 0)." if last else ""
         raise ValueError(f"matrices must have shape (n, q, q), not {stack.shape}.{advice}")
+    order, names = chosen_names(own_names, names, stack.shape[1])
+    stack = stack if order is None else stack[:, order][:, :, order]
     index, size = unit_index(index, len(stack)), stack.shape[1]
-    names = pd.RangeIndex(size) if names is None else pd.Index(names, tupleize_cols=False)
     if len(names) != size or names.has_duplicates:
         raise ValueError(f"The matrices need {size} distinct names, not {first_few(names, 12)}.")
     finite = np.asarray(np.isfinite(stack).all(axis=(1, 2)))
@@ -63,13 +72,16 @@ def read_matrices(matrices: Any, index: Any, names: Any) -> tuple[Array, pd.Inde
     return stack, index, names.rename(None)
 
 
-def _aligned(parts: list[Any], index: pd.Index, names: Any) -> tuple[list[Array], Any]:
+def _aligned(parts: list[Any], index: pd.Index) -> tuple[list[Array], pd.Index | None]:
     """Arrays of one size. DataFrames are put in the first one's order, by name."""
     arrays, order = [], None
+    check_entries(len(parts), max(getattr(next(iter(parts), None), "shape", None) or [0]))
     for i, part in enumerate(map(as_pandas, parts)):
-        if isinstance(part, pd.DataFrame) and supplies_labels(part.columns):
-            order = part.columns if order is None else order
-            part = part if supplies_labels(part.index) else part.set_axis(part.columns[: len(part)])
+        if isinstance(part, pd.DataFrame):
+            part = labelled_both_ways(part)
+        if isinstance(part, pd.DataFrame) and any(map(supplies_labels, part.axes)):
+            if order is None:
+                order = part.columns if supplies_labels(part.index) else part.index
             if odd := set(order) ^ set(part.index) or set(order) ^ set(part.columns):
                 unit = label_text(index[i])
                 raise ValueError(f"Row and column names differ in unit {unit}: {first_few(odd)}.")
@@ -81,7 +93,12 @@ def _aligned(parts: list[Any], index: pd.Index, names: Any) -> tuple[list[Array]
             raise ValueError(
                 f"The matrices differ in size: unit {label_text(index[i])} has {shapes}."
             )
-    return arrays, order if names is None else names
+    return arrays, order
+
+
+def check_entries(n_units: int, size: int) -> None:
+    advice = f"There are {n_units:,} matrices of order {size:,}. Merge or select rows and columns."
+    limits.MATRIX_ENTRIES.check(n_units * size**2, advice)
 
 
 def symmetrized(stack: Array, scales: Array, index: pd.Index, advice: str = "") -> Array:
@@ -114,16 +131,19 @@ def read_entries(
     rows, columns = names.get_indexer(row_names)[rows], names.get_indexer(column_names)[columns]
     if not named.any():
         raise ValueError("The table has no entries.")
+    check_entries(len(index), len(names))
     shape = len(index), len(names), len(names)
     cells = np.ravel_multi_index((units[named], rows[named], columns[named]), shape)
     sums, counts = (np.bincount(cells, x, np.prod(shape)) for x in (values[named], None))
     return sums.reshape(shape), counts.reshape(shape), index, names
 
 
-def refuse_cells(bad: Array, index: pd.Index, names: pd.Index, problem: str) -> None:
+def refuse_cells(
+    bad: Array, index: pd.Index, names: pd.Index, problem: str, advice: str = ""
+) -> None:
     if bad.any():
         _, i, j = np.unravel_index(bad.argmax(), bad.shape)
-        first = f"The first is ({label_text(names[i])}, {label_text(names[j])})."
+        first = f"The first is ({label_text(names[i])}, {label_text(names[j])}). {advice}"
         refuse_units(np.asarray(bad.any(axis=(1, 2))), index, problem, first)
 
 
@@ -146,12 +166,8 @@ class SquareMatrices(Sample):
 
     def conform(self, other: Sample) -> Self:
         same: Self = super().conform(other)
-        if same.names.equals(self.names) or not all(map(supplies_labels, (self.names, same.names))):
-            return same
-        if (order := same.names.get_indexer(self.names)).min() < 0:
-            odd = set(self.names) ^ set(same.names)
-            raise ValueError(f"The matrices' row names differ: {first_few(sorted(odd, key=str))}.")
-        return same._reordered(order)
+        order = column_order(self.names, same.names, "The matrices' row names")
+        return same if order is None else same._reordered(order)
 
     def _reordered(self, order: Array) -> Self:
         """The same matrices, with their rows and columns in another order."""

@@ -5,7 +5,7 @@ import pandas as pd
 from ..numerics.checks import first_few
 from .tables import plain_keys
 
-_ISO_DATE = r"\d{4}-\d\d-\d\d"
+ISO_DATE = r"\d{4}-\d\d-\d\d"
 
 
 def read_times(times: pd.Index) -> pd.Index:
@@ -23,7 +23,7 @@ def read_times(times: pd.Index) -> pd.Index:
         return times
     if isinstance(plain, pd.PeriodIndex):
         return plain.to_timestamp()
-    if plain.inferred_type == "string" and plain.str.match(_ISO_DATE).all():
+    if plain.inferred_type == "string" and plain.str.match(ISO_DATE).all():
         dates = pd.to_datetime(plain, format="ISO8601", utc=True, errors="coerce")
         if dates.hasnans:
             raise ValueError(f"time holds text that is no date: {first_few(plain[dates.isna()])}.")

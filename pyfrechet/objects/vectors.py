@@ -1,6 +1,6 @@
 """Each unit's raw vectors, and reading them."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -13,8 +13,10 @@ from ..numerics.symmetric import diagonals, group_covariances, is_definite, unit
 from ..spaces.base import Metric
 from ..spaces.correlation import CorrelationMetric
 from ..spaces.covariance import CholeskyMetric, PowerMetric
+from .columns import column_order, refuse_key_columns
+from .labels import select_units
 from .listed_units import listed_units
-from .raw import Halves
+from .raw import Halves, joined_offsets
 from .tables import (
     as_frame,
     as_pandas,
@@ -44,6 +46,11 @@ class Vectors:
     def take(self, positions: Array) -> Self:
         rows, offsets = ragged.take_rows(self.offsets, positions)
         return type(self)(self.values[rows], offsets)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        values = np.concatenate([part.values for part in parts])
+        return cls(values, joined_offsets([part.offsets for part in parts]))
 
     def halves(self, space: Metric, rng: np.random.Generator) -> Halves | None:
         # Each half needs two vectors for a covariance.
@@ -90,6 +97,8 @@ def _stacked(data: Any, unit: Any, columns: Any, index: Any) -> tuple[Array, Arr
             if columns is None
             else key_names(columns)
         )
+        if columns is None:
+            refuse_key_columns(pd.Index(names), "data")
         values = np.column_stack([numeric_array(column(table, x), f"Column {x!r}") for x in names])
         return values, *listed_units(table, unit, ~np.isnan(values).all(axis=1), index), names
     if isinstance(data := as_pandas(data), pd.DataFrame) or getattr(data, "ndim", 3) == 2:
@@ -97,14 +106,22 @@ def _stacked(data: Any, unit: Any, columns: Any, index: Any) -> tuple[Array, Arr
             "Name the column of the units' keys in unit=. For one vector a unit, see "
             "Covariances.from_residuals."
         )
-    if isinstance(data, Mapping):
-        data, index = list(data.values()), list(data) if index is None else index
+    if isinstance(data, pd.api.typing.DataFrameGroupBy):
+        raise TypeError("Pass the table itself, and the columns to group by as unit=.")
+    data, index = select_units(data, index)
     tables = list(map(as_pandas, data))
-    names = getattr(next(iter(tables), None), "columns", None) if columns is None else columns
-    if names is not None and all(isinstance(x, pd.DataFrame) for x in tables):
-        tables = [pd.DataFrame({name: column(x, name) for name in names}) for x in tables]
+    frames = [table for table in tables if isinstance(table, pd.DataFrame)]
+    names = columns
+    if frames and columns is None:
+        names = frames[0].columns
+        refuse_key_columns(names, "data")
+        for frame in frames[1:]:
+            column_order(names, frame.columns, "The units' columns")
+    for k, table in enumerate(tables):
+        if isinstance(table, pd.DataFrame) and not table.columns.equals(pd.Index(names)):
+            tables[k] = pd.concat([column(table, name) for name in names], axis="columns")
     parts = [numeric_array(x, "the vectors") for x in tables]
     if len({x.shape[1:] for x in parts}) != 1 or parts[0].ndim != 2:
         raise ValueError("Each unit needs an array with one row a vector, all of one width.")
     codes = np.repeat(np.arange(len(parts)), [len(x) for x in parts])
-    return np.concatenate(parts), codes, unit_index(index, len(parts), data), names
+    return np.concatenate(parts), codes, unit_index(index, len(parts)), names

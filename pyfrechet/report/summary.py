@@ -3,6 +3,7 @@
 import csv
 import html
 import io
+import math
 import re
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -57,7 +58,7 @@ def cell_text(value: Any) -> str:
 
 
 def _number_text(number: float, digits: int) -> str:
-    if number != number:
+    if math.isnan(number):
         return ""
     return f"{number:.0f}" if 999.5 <= abs(number) < 1e9 else f"{number + 0.0:.{digits}g}"
 
@@ -125,7 +126,7 @@ class Tables(dict[str, pd.DataFrame]):
     """
 
     def __init__(self, facts: Mapping[str, Any], frames: Mapping[str, pd.DataFrame]) -> None:
-        super().__init__(frames)
+        super().__init__({caption: frame.copy() for caption, frame in frames.items()})
         self._facts = facts
 
     def __getitem__(self, key: str | int) -> pd.DataFrame | SummaryTable:
@@ -261,6 +262,6 @@ def _split_intervals(frame: pd.DataFrame) -> pd.DataFrame:
 
 def _csv_cell(value: Any) -> Any:
     if isinstance(value, Real):
-        return value if value == value else ""
+        return "" if math.isnan(value) else value
     text = cell_text(value)
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

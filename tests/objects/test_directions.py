@@ -50,7 +50,7 @@ def test_columns_match_by_name():
         (lambda: pf.Directions.from_latlon(pd.Series(["12N"]), [3]), "lat holds text"),
         (
             lambda: pf.Directions.from_latlon(pd.Series([1, 2]), pd.Series([1, 2])[::-1]),
-            "same labels",
+            "row numbers of lon are shuffled",
         ),
         (lambda: pf.Directions([[1, 0]]).exp([1, 0]), "right angles"),
         (lambda: pf.Directions([[1, 0]]).to_latlon(), "3 numbers"),
