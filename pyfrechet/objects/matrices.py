@@ -70,7 +70,7 @@ class _Semidefinite(SquareMatrices):
         space = self._space(size, metric, alpha)
         variances = diagonals(stack)
         hollow = np.asarray(~variances.any(axis=1))
-        hollow[hollow] = stack[hollow].any(axis=(1, 2))
+        hollow[hollow] = (stack[hollow] * stack[hollow].mT > 0).any(axis=(1, 2))
         advice = (
             "If it was blanked in correlations, add numpy.eye(q); undo Fisher's z first, with "
             "numpy.tanh. For weights of edges, see Networks."

@@ -286,7 +286,7 @@ class DensityGrid(Source):
         return np.minimum(self._cdf[:, cell] + step * (self.densities[:, cell] + heights) / 2, 1)
 
     def pdf(self, x: Array, support: Support = UNBOUNDED) -> Array:
-        return self._locate(x)[2] * ((x >= self.grid[0]) & (x <= self.grid[-1]))
+        return np.where((x >= self.grid[0]) & (x <= self.grid[-1]), self._locate(x)[2], 0.0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -98,7 +98,7 @@ def test_faulty_tables_are_refused(sample, change, message):
         (lambda: pf.Covariances([[[1e12, 2], [2, 1e-12]]]), "semidefinite"),
         (lambda: pf.Covariances([[[0, 0.1], [0.1, 1]]]), "semidefinite"),
         (lambda: pf.Covariances([-I2]), "semidefinite"),
-        (lambda: pf.Covariances([[[1, 0], [1, 0]]]), "not symmetric"),
+        (lambda: pf.Covariances([[[0, 0], [1, 0]]]), "not symmetric"),
         (lambda: pf.Covariances([I2, I2 * np.nan]), "missing or infinite entries: unit 1"),
         (lambda: pf.Covariances([I2, np.eye(3)]), "differ in size: unit 1"),
         (lambda: pf.Covariances(np.ones((2, 2, 5))), "moveaxis"),
