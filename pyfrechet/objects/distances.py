@@ -58,7 +58,7 @@ class Distances(Sample):
     def __init__(
         self, matrix: Table | ArrayLike, *, index: Labels | None = None, name: str | None = None
     ) -> None:
-        table = as_pandas(matrix)
+        table = carried(matrix).data if isinstance(matrix, pd.DataFrame) else as_pandas(matrix)
         if np.ndim(table) != 2 or len(table) != np.shape(table)[1] or not len(table):
             raise ValueError(
                 f"distances must be a square matrix, not of shape {np.shape(table)}. "

@@ -44,9 +44,22 @@ def carried(data: Any) -> Carried:
     data = as_pandas(data)
     if isinstance(data, pd.api.typing.SeriesGroupBy):
         data = data.agg(list)
+    if isinstance(data, pd.DataFrame):
+        data = _without_blanks(data)
     if isinstance(data, Mapping):
         return Carried(list(data.values()), pd.Index(list(data)))
     return Carried(data, data.index if isinstance(data, pd.DataFrame | pd.Series) else None)
+
+
+def _without_blanks(table: pd.DataFrame) -> pd.DataFrame:
+    """A table without the rows and columns that have neither a label nor a value."""
+    if table.index.nlevels == 1 and table.index.hasnans:
+        table = table[table.index.notna() | table.notna().any(axis="columns").to_numpy()]
+    if table.columns.dtype.kind == "O":
+        unnamed = [x for x in table.columns if str(x).startswith("Unnamed: ")]
+        if blank := [x for x in unnamed if table[x].isna().all()]:
+            table = table.drop(columns=blank)
+    return table
 
 
 def select_units(data: Any, index: Labels | None) -> Carried:

@@ -118,8 +118,8 @@ def _check_midnight(reading: Reading, measure: str | None, what: str) -> None:
     bins = reading.source
     assert isinstance(bins, Bins)
     if measure == "h" or (measure is None and reading.support == (0, times_of_day.DAY)):
-        centres, units = (bins.lower + bins.upper) / 2, ragged.row_ids(bins.offsets)
-        times_of_day.check_midnight(centres, units, bins.mass, measure == "h", what)
+        centres = (bins.lower + bins.upper) / 2
+        times_of_day.check_midnight(centres, bins.offsets, bins.mass, measure == "h", what)
 
 
 def _read_width(bin_width: Any) -> float:

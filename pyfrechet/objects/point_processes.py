@@ -128,9 +128,7 @@ class PointProcesses(Sample):
         if len(times):
             ragged.sort_rows(times, offsets)
         if measure == "h" and len(times):
-            times_of_day.check_midnight(
-                times, ragged.row_ids(offsets), None, True, "events", "window"
-            )
+            times_of_day.check_midnight(times, offsets, None, True, "events", "window")
         scale = max(len(times), 1) / len(labels) if count_scale is None else float(count_scale)
         if not 0 < scale < np.inf:
             raise ValueError(f"count_scale must be a positive number, not {count_scale!r}.")

@@ -298,7 +298,7 @@ def read_points(
     refuse_units(np.isinf(extent).any(axis=1), kept, f"There are infinite values in {what}")
     _check_inside(extent, support, kept, f"A draw in {what}")
     if measure == "h" or (measure is None and times_of_day.may_be_hours(extent, support)):
-        times_of_day.check_midnight(values, ragged.row_ids(offsets), mass, measure == "h", what)
+        times_of_day.check_midnight(values, offsets, mass, measure == "h", what)
     return Reading(source, kept, support, notes, labelled=supplies_labels(index), lost=lost)
 
 

@@ -19,6 +19,7 @@ _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", 
 # R's missing integer, which rpy2 hands over as it is stored.
 _R_MISSING = -(2**31)
 _WORD = re.compile(r"[^\W\d_]{3}")
+_ACCENTS = re.compile("[\u0300-\u036f]")
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d])[\s_.,'’-]+(?=[^\W\d])")
 _TOTALS = {"all", "grand total", "overall", "sum", "total", "totals"}
 # What to do about text in place of a number. The first form that fits counts.
@@ -296,11 +297,15 @@ def warn_of_slips(labels: pd.Index, what: str, totals: bool = False) -> None:
         return
     if labels.dtype.kind != "O" or len(labels) < 2:
         return
+    texts = [label for label in labels.unique().tolist() if isinstance(label, str)]
+    folded = _folded(texts)
+    if len(distinct := set(folded)) == len(texts) and _TOTALS.isdisjoint(distinct):
+        return
     spellings: dict[str, list[str]] = {}
-    for label in labels.unique().tolist():
+    for label, key in zip(texts, folded):
         # Short codes such as "a" and "A", or "Aa" and "AA", are often both meant.
-        if isinstance(label, str) and _WORD.search(label):
-            spellings.setdefault(_folded(label), []).append(label)
+        if _WORD.search(label):
+            spellings.setdefault(key, []).append(label)
     if twins := [label for group in spellings.values() if len(group) > 1 for label in group]:
         message = (
             f"{what} has values that differ only in case, accents or punctuation: "
@@ -315,10 +320,11 @@ def warn_of_slips(labels: pd.Index, what: str, totals: bool = False) -> None:
         warnings.warn(message, FrechetWarning, stacklevel=2)
 
 
-def _folded(text: str) -> str:
-    """Text without case, accents, closing punctuation, or marks between its words."""
-    if not text.isascii():
-        text = "".join(
-            x for x in unicodedata.normalize("NFKD", text) if not unicodedata.combining(x)
-        )
-    return _BETWEEN_WORDS.sub(" ", text.casefold().strip().rstrip(".,;:*"))
+def _folded(texts: list[str]) -> list[str]:
+    """Texts without case, accents, outer punctuation, or marks between their words."""
+    folded = [text.casefold().strip(" .,;:*\0") for text in texts]
+    return [text if text.isascii() and text.isalnum() else _unmarked(text) for text in folded]
+
+
+def _unmarked(text: str) -> str:
+    return _BETWEEN_WORDS.sub(" ", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))

@@ -1,11 +1,13 @@
 """Times of day lie on a circle, and a distribution needs them on a line."""
 
 import datetime
+import math
 import warnings
 from typing import Any
 
 import numpy as np
 
+from ..numerics import ragged
 from ..numerics.arrays import Array
 from ..numerics.errors import FrechetWarning
 
@@ -13,6 +15,8 @@ DAY = 24.0
 # Midnight cuts through the data if their variance round the clock is below this share of that
 # along the line. The share is about 1 for times spread evenly, and 1/2 at the least for pairs.
 _CUT = 0.4
+# Plain numbers are judged on about this many, so that the check costs no time.
+_ENOUGH_FOR_A_WARNING = 10_000
 
 
 def past_midnight(ends: Any, lower: float, upper: float) -> float:
@@ -34,10 +38,19 @@ def may_be_hours(extent: Array, support: tuple[float, float]) -> bool:
 
 
 def check_midnight(
-    hours: Array, units: Array, mass: Array | None, certain: bool, what: str, span: str = "support"
+    hours: Array,
+    offsets: Array,
+    mass: Array | None,
+    certain: bool,
+    what: str,
+    span: str = "support",
 ) -> None:
     """Refuse times of day that the ends of the line cut in two. Of plain numbers, warn."""
-    mass = np.ones(len(hours)) if mass is None else mass
+    if not certain:
+        some_units = np.arange(0, len(offsets) - 1, math.ceil(len(hours) / _ENOUGH_FOR_A_WARNING))
+        rows, offsets = ragged.take_rows(offsets, some_units)
+        hours, mass = hours[rows], None if mass is None else mass[rows]
+    units, mass = ragged.row_ids(offsets), np.ones(len(hours)) if mass is None else mass
     together = _is_cut(hours, np.zeros_like(units), mass)
     if not (together or _is_cut(hours, units, mass)):
         return

@@ -24,6 +24,7 @@ def test_a_pivot_sorts_its_bins_as_text():
     for sample in (
         D.from_histograms(WIDE, [0, 5, 10, 15, 20]),
         D.from_histograms(WIDE),
+        D.from_histograms(WIDE.reindex(["a", None]).assign(**{"Unnamed: 5": np.nan})),
         D.from_histograms(AGES.pivot(index="id", columns="age")),
         D.from_histograms(AGES.set_index(["id", "age"])["n"]),
         D.from_histograms({"a": dict(zip(AGES["age"], AGES["n"]))}),
