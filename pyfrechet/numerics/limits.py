@@ -41,7 +41,6 @@ HESSIAN_SIZE = Limit(10_000, "tangent coordinates in a Hessian", "One of that or
 
 BAND_WORK = Limit(30_000_000, "pairs of a band and a unit", "Each band passes over every unit.")
 LOCAL_PAIRS = Limit(10**9, "pairs of a point and a unit in its window", "Each is weighed.")
-PERMUTED_UNITS = Limit(3000, "units in a permutation test", "Each resample visits all pairs.")
 EMBEDDED_UNITS = Limit(
     10_000, "units in a matrix of distances", "An embedding holds three, which take 2.4 GB."
 )

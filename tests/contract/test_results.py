@@ -36,7 +36,7 @@ def distances_to(endog, fits):
 
 @cache
 def invariants(case, results):
-    """Among them are seeded folds and, in curved spaces, seeded permutations."""
+    """Among them are seeded folds."""
     tested = case.has_coefficients or case.model is GLOBAL
     pvalues = results.wald_test_terms()["pvalue"] if tested else []
     return [results.rsquared, results.cross_validate(2), *pvalues]

@@ -1,4 +1,4 @@
-"""Coverage of GlobalFrechet's CDF and density bands, and the size of its permutation tests."""
+"""Coverage of GlobalFrechet's CDF and density bands, and the size of its tests on a sphere."""
 
 from functools import partial
 
@@ -26,13 +26,13 @@ def bands(design, n, rng):
     return outcome
 
 
-def permutations(n, rng):
+def on_sphere(n, rng):
     exog = designs.covariates(rng, n)[:, :2]
     latitude = 40 + 10 * (designs.effect(n) * exog[:, 0] + rng.normal(size=n))
     longitude = 10 * rng.exponential(size=n)
     north, east = np.radians([latitude, longitude])
     vectors = [np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
-    fit = pf.GlobalFrechet(pf.Directions(np.transpose(vectors)), exog).fit(n_resamples=199, rng=rng)
+    fit = pf.GlobalFrechet(pf.Directions(np.transpose(vectors)), exog).fit()
     power, size = fit.wald_test_terms()["pvalue"] <= 0.05
     return {"Size, z": size, "Power, x": power}
 
@@ -49,6 +49,6 @@ if __name__ == "__main__":
         for n in (30, 100, 500)
     )
     print_table(
-        {"Directions, n": n, **means(f"Sphere {n}", partial(permutations, n))}
+        {"Directions, n": n, **means(f"Sphere {n}", partial(on_sphere, n))}
         for n in (30, 100, 500)
     )

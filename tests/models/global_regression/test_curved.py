@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 import pyfrechet as pf
 from tests.spaces.curved import Scrambled
 from tests.spaces.examples import example
-from tests.studies.calibration.designs_curved import SPHERE, around_equator
+from tests.studies.calibration.designs_curved import SPHERE, around_equator, without_tangents
 
 RNG = np.random.default_rng(0)
 N = 40
@@ -83,6 +83,11 @@ def test_log_and_exp_alone_give_the_spheres_tests_in_any_frame_and_unit():
     new = NEW.assign(square=NEW["x"] ** 2)
     theirs, ours = (x.get_prediction(new).summary_frame()["mean_se"] for x in (wanted, found))
     assert_allclose(np.linalg.norm(ours), 1000 * np.linalg.norm(theirs), rtol=1e-5)
+
+
+def test_distances_and_means_alone_give_the_spheres_global_test():
+    wanted, found = (pf.GlobalFrechet(y, EXOG).fit() for y in (GLOBE, without_tangents(GLOBE)))
+    assert found.fvalue == pytest.approx(wanted.fvalue, rel=1e-3)
 
 
 @pytest.mark.parametrize("name", ["sphere in 10", "fisher-rao"])

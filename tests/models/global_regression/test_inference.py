@@ -182,20 +182,28 @@ class Line(pf.Space):
         return weights @ points
 
 
-def test_the_permutation_test_on_a_line_is_the_f_test():
+class NearestUnit(Line):
+    """A discrete space: its mean is one of the points."""
+
+    def mean(self, points, weights):
+        return points[np.argmin(weights @ (points - points[:, None]) ** 2, axis=1)]
+
+
+@pytest.mark.parametrize("options", [{}, {"cov_type": "HAC", "time": np.arange(N)}])
+def test_distances_on_a_line_give_the_tests_of_its_numbers(options):
     y = QUANTILES[:, 2]
-    table = formula("x + z + g", pf.Objects(y, Line()), n_resamples=4999).wald_test_terms()
-    wanted = sm.stats.anova_lm(sm.OLS.from_formula("y ~ x + z + g", DATA.assign(y=y)).fit(), typ=2)
-    assert_allclose(table["statistic"], wanted.loc[table.index, "F"])
-    assert_allclose(table["pvalue"], wanted.loc[table.index, "PR(>F)"], atol=0.03)
-    assert table.loc["x", "pvalue"] == 1 / 5000
+    wanted = formula("x + z + g", pf.Numbers(y), **options).wald_test_terms()
+    for endog in (
+        pf.Objects(y, Line()),
+        pf.Objects(y, NearestUnit()),
+        pf.Distances(np.abs(y - y[:, None])),
+    ):
+        assert_allclose(formula("x + z + g", endog, **options).wald_test_terms(), wanted, rtol=1e-6)
 
 
-def test_a_curved_space_says_why_it_has_no_band_and_workers_change_nothing():
-    endog = pf.Objects(QUANTILES[:, 2], Line())
-    results = formula("z", endog)
-    assert results.f_pvalue == formula("z", endog, n_jobs=2).f_pvalue
-    assert "999 permutations" in results.summary().as_text()
+def test_a_space_without_coordinates_says_why_it_has_no_band():
+    results = formula("z", pf.Objects(QUANTILES[:, 2], Line()))
+    assert "gives no coefficients or bands" in results.summary().as_text()
     for ask in lambda: results.params, lambda: results.conf_band("z"), results.get_prediction:
         with pytest.raises(ValueError, match="Line metric has no flat coordinates"):
             ask()

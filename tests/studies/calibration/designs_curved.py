@@ -1,14 +1,37 @@
 """Curved spaces."""
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 
 import pyfrechet as pf
+from tests.spaces.curved import Normals
 from tests.studies.calibration.cells import Cell
 
 SPHERE = pf.spaces.Sphere()
+
+
+class PlainSphere(pf.Space):
+    def distance(self, a, b):
+        return SPHERE.distance(a, b)
+
+    def mean(self, points, weights):
+        return SPHERE.mean(points, weights)
+
+
+class Taxicab(pf.Space):
+    """No inner product gives this distance. Its mean is the average of symmetric points only."""
+
+    def distance(self, a, b):
+        return np.abs(a - b).sum(axis=1)
+
+    def mean(self, points, weights):
+        return weights @ points
+
+
+def without_tangents(directions):
+    return pf.Objects(directions.points, PlainSphere())
 
 
 def series(rng, shape, rho):
@@ -37,9 +60,9 @@ def holds(band, truth, prefix=""):
     return (band[f"{prefix}lower"].le(truth) & band[f"{prefix}upper"].ge(truth)).all()
 
 
-def two_groups(rng, spread, wrap=None):
-    small = np.arange(60) < 12
-    noise = rng.normal(0, 0.1, (60, 2)) * np.where(small, spread, 1)[:, None]
+def two_groups(rng, spread, wrap=None, n=60):
+    small = np.arange(n) < n / 5
+    noise = rng.normal(0, 0.1, (n, 2)) * np.where(small, spread, 1)[:, None]
     samples = (around_equator(shift * small, noise) for shift in (0, 0.1 * spread))
     null, shifted = (pf.GlobalFrechet(wrap(x) if wrap else x, small * 1.0).fit() for x in samples)
     return {"size": null.f_pvalue < 0.05, "power": shifted.f_pvalue < 0.05}
@@ -97,6 +120,47 @@ def in_time(rng, wrap=None):
     return {"size": null.f_pvalue < 0.05, "power": real.f_pvalue < 0.05}
 
 
+def unequal_spread(rng, space, dimension=2):
+    small = np.arange(100) < 20
+    noise = rng.normal(0, 0.2, (100, dimension)) * np.where(small, 3, 1)[:, None]
+    points = space.exp(np.array([0.0, 1]), noise) if isinstance(space, Normals) else noise
+    return {"size": pf.GlobalFrechet(pf.Objects(points, space), small * 1.0).fit().f_pvalue < 0.05}
+
+
+def densities(rng):
+    """Histograms of ten bins, whose roots scatter evenly about a geodesic."""
+    x, edges = rng.uniform(-1, 1, 80), np.arange(11.0)
+    space, base = pf.spaces.FisherRao(edges, True), np.full(10, 0.1)
+    slope = np.linspace(-0.06, 0.06, 9)
+    noise = 0.03 * series(rng, (9, 80), 0.6).T * (1 + 0.5 * x[:, None])
+    centres = space.exp(base, x[:, None] * slope)
+    points = np.concatenate([space.exp(*pair) for pair in zip(centres, noise[:, None])])
+    sample = pf.Distributions.from_histograms(points, edges, metric="fisher_rao")
+    fit = pf.GlobalFrechet(sample, np.column_stack([x, x**2])).fit()
+    prediction = fit.get_prediction([[0.5, 0.25]])
+    truth = space.log(prediction.predicted_mean.points[0], space.exp(base, 0.5 * slope[None]))[0]
+    return {
+        "size": fit.f_test("x2").pvalue < 0.05,
+        "cover effect": holds(fit.conf_band("x2"), 0),
+        "cover prediction": holds(prediction.summary_frame(), truth, "mean_ci_"),
+    }
+
+
+@cache
+def storms():
+    table = pf.datasets.load_storms()
+    table = table[table["time"].dt.year >= 2015].reset_index(drop=True)
+    positions = pf.Directions.from_latlon(table["lat"], table["lon"])
+    return positions, pd.factorize(table["storm"])[0]
+
+
+def storm_placebo(rng):
+    positions, codes = storms()
+    noise = rng.normal(size=codes.max() + 1)[codes]
+    fit = pf.GlobalFrechet(positions, noise).fit(cov_type="cluster", cov_kwds={"groups": codes})
+    return {"placebo": fit.f_pvalue < 0.05}
+
+
 CELLS = [
     Cell("Sphere, 12 against 48, spread 3 to 1", partial(two_groups, spread=3), quick=100),
     Cell("Sphere, 12 against 48, equal spread", partial(two_groups, spread=1)),
@@ -108,4 +172,20 @@ CELLS = [
     Cell("Sphere, predictions on 120°", partial(predictions, degrees=120, spread=0.15)),
     Cell("Sphere, predictions with a spread of 40°", partial(predictions, degrees=0, spread=0.7)),
     Cell("Sphere, errors and covariate AR(0.8)", in_time),
+    Cell("Storm positions on noise by storm", storm_placebo, quick=40),
+    Cell("Fisher-Rao, x² beside x, spread that grows with x", densities, 500),
+    Cell(
+        "Hyperbolic plane, 20 against 80, spread 3 to 1", partial(unequal_spread, space=Normals())
+    ),
+    Cell(
+        "Distances and means of a sphere, 60 against 240, spread 3 to 1",
+        partial(two_groups, spread=3, wrap=without_tangents, n=300),
+        300,
+    ),
+    Cell("Distances and means of a sphere, AR(0.8)", partial(in_time, wrap=without_tangents), 300),
+    Cell(
+        "Taxicab distance in 20 dimensions, 20 against 80, spread 3 to 1",
+        partial(unequal_spread, space=Taxicab(), dimension=20),
+        500,
+    ),
 ]

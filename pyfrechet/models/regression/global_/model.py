@@ -76,14 +76,16 @@ class GlobalFrechet(FormulaModel):
             ``groups`` for clusters (a column name, Series or array); ``maxlags`` for "HAC".
         time : column name, Series or array, optional
             The units' order, if their labels are not numbers or dates.
-        n_resamples, n_jobs : int
-            For the permutation tests of curved spaces.
+        n_resamples : int
+            Has no effect: no test of this model resamples.
+        n_jobs : int, optional
+            Workers for the held-out fits of dependent units.
         rng : int or Generator
-            Seeds simultaneous bands and permutation tests.
+            Seeds simultaneous bands and folds.
         """
         check_count("n_resamples", n_resamples)
         data = self.data.with_dependence(cov_type, cov_kwds, time)
-        return GlobalFrechetResults(self, data, fixed_seed(rng), n_resamples, n_jobs)
+        return GlobalFrechetResults(self, data, fixed_seed(rng), n_jobs)
 
     def select(
         self,

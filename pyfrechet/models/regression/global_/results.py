@@ -37,8 +37,8 @@ from ...hypotheses import Effect
 from ...linear import LinearCoefficients
 from ...prediction import Prediction
 from ..weighted import Weigher, WeightedFrechetResults
+from .by_distance import DistanceTests
 from .curved import TangentCoefficients
-from .permutation import PermutationTests
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -74,12 +74,9 @@ class GlobalFrechetResults(WeightedFrechetResults, CoefficientResults):
     title = "Global Fréchet regression"
     weigher: LinearWeigher
 
-    def __init__(
-        self, model: Model, data: ModelData, seed: int, n_resamples: int, n_jobs: int | None
-    ) -> None:
+    def __init__(self, model: Model, data: ModelData, seed: int, n_jobs: int | None) -> None:
         super().__init__(model, data, seed, LinearWeigher())
-        self._endog, self._fit = data.endog, self.weigher.least_squares
-        self._resampling = n_resamples, seed, n_jobs
+        self._endog, self._fit, self._n_jobs = data.endog, self.weigher.least_squares, n_jobs
 
     @cached_property
     def _linear(self) -> LinearCoefficients:
@@ -95,7 +92,7 @@ class GlobalFrechetResults(WeightedFrechetResults, CoefficientResults):
     def coefficients(self) -> Coefficients:
         if self._has_coordinates:
             return self._linear
-        return PermutationTests(self.data, self._fit, *self._resampling)
+        return DistanceTests(self.data, self._fit)
 
     def _shaped(self, table: pd.DataFrame) -> Labelled:
         if isinstance(self._endog, Numbers):
@@ -170,9 +167,8 @@ class GlobalFrechetResults(WeightedFrechetResults, CoefficientResults):
         clusters or stretches of time.
         """
         if not isinstance(dependence := self.data.dependence, Independent):
-            return self.cross_validate(
-                min(dependence.n_pieces, _MAX_HELD_OUT_FOLDS), rng=self._seed
-            )
+            folds = min(dependence.n_pieces, _MAX_HELD_OUT_FOLDS)
+            return self.cross_validate(folds, rng=self._seed, n_jobs=self._n_jobs)
         with self.data.naming_sole_support("Leave-one-out fits are"):
             return self._explained(self._endog.squared_distances(self._held_out_points()))
 
@@ -246,7 +242,7 @@ class GlobalFrechetResults(WeightedFrechetResults, CoefficientResults):
             caption = f"Effects, with pointwise {100 * (1 - alpha):g}% intervals"
             draft.table(caption, lambda: self._effects(alpha))
         else:
-            draft.facts["Tests"] = f"{self._resampling[0]} permutations"
+            draft.facts["Covariance type"] = self.data.dependence.describe()
             draft.notes.append(f"The {endog.space.metric} metric gives no coefficients or bands.")
         draft.fact("R-squared", lambda: self.rsquared)
         draft.fact("Adj. R-squared", lambda: self.rsquared_adj)
