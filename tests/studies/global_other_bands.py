@@ -49,6 +49,5 @@ if __name__ == "__main__":
         for n in (30, 100, 500)
     )
     print_table(
-        {"Directions, n": n, **means(f"Sphere {n}", partial(on_sphere, n))}
-        for n in (30, 100, 500)
+        {"Directions, n": n, **means(f"Sphere {n}", partial(on_sphere, n))} for n in (30, 100, 500)
     )
