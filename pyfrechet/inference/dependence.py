@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 
 from ..numerics.arrays import Array
 from .resampling import bootstrap_counts
+from .spectrum import Spectrum, fit_spectrum
 
 # More would add bias and cost, and next to no precision.
-_MAX_COSINES = 100
+MAX_COSINES = 100
+# With fewer pieces, a t reference is very wide, and signs cannot be flipped to a p-value of 5%.
+FEWEST_CLUSTERS = _FEWEST_COSINES = 6
+
+# What a small-sample correction assumes of the errors: a correlation, a spectrum, or one a key.
+Working: TypeAlias = "float | Spectrum | list[Working]"
 
 
 def group_sums(values: Array, codes: Array, loads: Array | None = None) -> Array:
@@ -67,6 +74,17 @@ class Dependence(ABC):
     def correlation(self, residuals: Array, weights: Array) -> float:
         """That of two residuals that depend on each other, over coordinates with ``weights``."""
         return 0.0
+
+    def working_model(
+        self, residuals: Array, weights: Array, basis: Array | None = None
+    ) -> Working:
+        """For a sandwich's corrections, from the ``residuals`` of a fit on ``basis``."""
+        return self.correlation(residuals, weights)
+
+    @property
+    def main(self) -> Dependence:
+        """The one way of depending that folds and resamples follow."""
+        return self
 
     def describe(self) -> str:
         return self.cov_type
@@ -146,35 +164,59 @@ class Serial(Dependence):
 
     The slowest cosines of a stationary series are nearly independent, and each has the
     variance of its mean (Lazarus, Lewis, Stock and Watson, 2018). With ``lags``, the
-    covariance is Newey and West's instead.
+    covariance is Newey and West's instead. If units share times, ``steps`` counts each one's
+    time from 0, and those of one time are summed first (Driscoll and Kraay, 1998).
+    ``most_cosines`` lowers their usual number.
     """
 
     order: Array
     lags: int | None = None
     cov_type: str = "HAC"
+    steps: Array | None = None
+    most_cosines: int = MAX_COSINES
+
+    @classmethod
+    def of_times(cls, times: Array, lags: int | None = None, cov_type: str = "HAC") -> Serial:
+        distinct, steps = np.unique(times, return_inverse=True)
+        shared = len(distinct) < len(times)
+        return cls(np.argsort(steps, kind="stable"), lags, cov_type, steps if shared else None)
+
+    @cached_property
+    def ranks(self) -> Array:
+        """Each unit's time, counted from 0."""
+        return self.order.argsort() if self.steps is None else self.steps
+
+    @property
+    def n_times(self) -> int:
+        return int(self.ranks[self.order[-1]]) + 1
 
     @property
     def n_cosines(self) -> int:
-        return min(max(2, int(0.4 * len(self.order) ** (2 / 3))), _MAX_COSINES)
+        least = _FEWEST_COSINES if self.cov_type == "serial" else 2
+        usual = max(min(int(0.4 * self.n_times ** (2 / 3)), self.most_cosines), least)
+        return min(usual, max(self.n_times - 1, 1))
 
     @property
     def n_pieces(self) -> int:
         return self.n_cosines + 1
 
+    def by_time(self, values: Array) -> Array:
+        """One row for each time, in order."""
+        return values[self.order] if self.steps is None else group_sums(values, self.steps)
+
+    def waves(self, count: int) -> Array:
+        """The slowest cosines at each unit's time, one a row, each with a mean square of 1."""
+        return _cosines(count, (self.ranks + 0.5) / self.n_times)
+
     @cached_property
     def cosines(self) -> Array:
-        """One row for each cosine, one column for each unit."""
-        return self._cosines_at((self.order.argsort() + 0.5) / len(self.order))
-
-    def _cosines_at(self, times: Array) -> Array:
-        phases = np.outer(np.arange(1, self.n_cosines + 1), np.pi * times)
-        return np.sqrt(2 / self.n_cosines) * np.cos(phases)
+        return self.waves(self.n_cosines) / np.sqrt(self.n_cosines)
 
     @cached_property
     def _shares(self) -> Array:
         """Each unit's share in each piece: smooth stretches of time, made of the same cosines."""
-        middles = self._cosines_at((np.arange(self.n_pieces) + 0.5) / self.n_pieces)
-        return (1 + self.n_cosines * middles.T @ self.cosines) / self.n_pieces
+        middles = _cosines(self.n_cosines, (np.arange(self.n_pieces) + 0.5) / self.n_pieces)
+        return (1 + middles.T @ self.waves(self.n_cosines)) / self.n_pieces
 
     def pieces(self, values: Array) -> Array:
         return np.tensordot(self._shares, values, 1)
@@ -183,27 +225,100 @@ class Serial(Dependence):
         if self.lags is None:
             return (self.cosines * loads) @ residuals
         # Sums over every window of a padded series have Bartlett's weights as cross-product.
-        window, series = self.lags + 1, (loads[:, None] * residuals)[self.order]
+        window, series = self.lags + 1, self.by_time(loads[:, None] * residuals)
         totals = np.pad(series, ((window, window - 1), (0, 0))).cumsum(axis=0)
         return (totals[window:] - totals[:-window]) / np.sqrt(window)
 
     def folds(self, count: int, order: Array, seed: int) -> Array:
-        n = len(self.order)
-        return self.order.argsort() * min(count, n) // n
+        return self.ranks * min(count, self.n_times) // self.n_times
 
     def replicates(self, order: Array, generator: np.random.Generator, count: int) -> Array:
         return bootstrap_counts(generator, count, self.n_pieces) @ self._shares
 
     def take(self, positions: Array) -> Serial:
-        return Serial(self.order.argsort()[positions].argsort(), self.lags)
+        part = Serial.of_times(self.ranks[positions], self.lags, self.cov_type)
+        return replace(part, most_cosines=self.most_cosines)
 
     def correlation(self, residuals: Array, weights: Array) -> float:
-        ordered = residuals[self.order]
-        total = np.einsum("ij,ij->j", ordered, ordered) @ weights
-        return float(np.einsum("ij,ij->j", ordered[1:], ordered[:-1]) @ weights / (total or 1.0))
+        series = self.by_time(residuals)
+        total = np.einsum("ij,ij->j", series, series) @ weights
+        return float(np.einsum("ij,ij->j", series[1:], series[:-1]) @ weights / (total or 1.0))
+
+    def working_model(
+        self, residuals: Array, weights: Array, basis: Array | None = None
+    ) -> Working:
+        if self.cov_type != "serial":
+            return self.correlation(residuals, weights)
+        columns = np.ones((len(residuals), 1)) if basis is None else basis
+        sizes = np.bincount(self.ranks)[:, None]
+        series = self.by_time(residuals) * np.sqrt(weights) / sizes
+        count = min(int(self.n_times ** (2 / 3)), MAX_COSINES)
+        return fit_spectrum(series, self.by_time(columns) / sizes, count)
 
     def describe(self) -> str:
+        if self.cov_type == "serial":
+            return f"serial, {self.n_times} times"
         return f"HAC, {self.n_cosines} cosines" if self.lags is None else f"HAC, {self.lags} lags"
+
+
+@dataclass(frozen=True, eq=False)
+class Panel(Dependence):
+    """Units that depend on each other in several ways, as by subject and by time.
+
+    Each effect is judged against the ``keys`` within whose groups its covariate is about
+    constant, and against the first, the subjects, wherever they are enough to cluster.
+    Folds and resamples follow one key, ``main``.
+    """
+
+    keys: tuple[Clustered | Serial, ...]
+    names: tuple[str, ...]
+    cov_type: str = "panel"
+
+    @property
+    def by_subject(self) -> bool:
+        return isinstance(first := self.keys[0], Clustered) and first.n_pieces >= FEWEST_CLUSTERS
+
+    @cached_property
+    def main(self) -> Dependence:
+        enough = [key for key in self.keys if key.n_pieces >= FEWEST_CLUSTERS]
+        return enough[0] if enough else Independent(len(group_codes(self.keys[0])))
+
+    @property
+    def n_pieces(self) -> int:
+        return self.main.n_pieces
+
+    def pieces(self, values: Array) -> Array:
+        return self.main.pieces(values)
+
+    def combine(self, residuals: Array, loads: Array) -> Array:
+        return self.main.combine(residuals, loads)
+
+    def folds(self, count: int, order: Array, seed: int) -> Array:
+        return self.main.folds(count, order, seed)
+
+    def replicates(self, order: Array, generator: np.random.Generator, count: int) -> Array:
+        return self.main.replicates(order, generator, count)
+
+    def take(self, positions: Array) -> Panel:
+        return replace(self, keys=tuple(key.take(positions) for key in self.keys))
+
+    def working_model(
+        self, residuals: Array, weights: Array, basis: Array | None = None
+    ) -> Working:
+        return [key.working_model(residuals, weights, basis) for key in self.keys]
+
+    def describe(self) -> str:
+        sizes = (int(group_codes(key).max()) + 1 for key in self.keys)
+        return "by " + " and ".join(f"{name} ({size})" for name, size in zip(self.names, sizes))
+
+
+def group_codes(key: Clustered | Serial) -> Array:
+    """Each unit's cluster, or its time."""
+    return key.codes if isinstance(key, Clustered) else key.ranks
+
+
+def _cosines(count: int, times: Array) -> Array:
+    return np.sqrt(2) * np.cos(np.outer(np.arange(1, count + 1), np.pi * times))
 
 
 def _dealt(n_pieces: int, n_folds: int, seed: int) -> Array:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeAlias
 
 import numpy as np
@@ -21,11 +21,11 @@ from ..numerics.errors import UndefinedError
 from ..numerics.least_squares import LeastSquares
 from ..report.draft import Draft
 from ..report.frames import stacked_index
-from ..report.summary import Summarized, Summary
+from ..report.summary import Summarized, Summary, or_undefined
 from . import hypotheses
 from .base import RegressionResults
 from .data.model_data import ModelData
-from .hypotheses import Constraints, Hypothesis
+from .hypotheses import Constraints, Hypothesis, without_term
 
 Labelled: TypeAlias = pd.DataFrame | pd.Series
 
@@ -59,10 +59,16 @@ class Coefficients(ABC):
         return replace(self._test(hypothesis), df_constraint=len(hypothesis.tested))
 
     def test_terms(self) -> pd.DataFrame:
-        design = self.data.design
-        tests = [self.test(hypotheses.without_term(x, design, self.fit)) for x in design.terms]
-        columns = ["statistic", "pvalue", "df_num", "df_denom", "df_constraint"]
-        table = pd.DataFrame(map(asdict, tests), pd.Index(design.terms, name="term"), columns)
+        """A term that is undefined has no numbers; ``attrs["notes"]`` says why."""
+        design, tests, notes = self.data.design, [], list[str]()
+        for term, columns in design.terms.items():
+            test = or_undefined(notes, partial(self.test, without_term(term, design, self.fit)))
+            tests.append({"df_constraint": len(columns)} if isinstance(test, str) else asdict(test))
+        if notes and len(notes) == len(tests):
+            raise UndefinedError(notes[0])
+        names = ["statistic", "pvalue", "df_num", "df_denom", "df_constraint"]
+        table = pd.DataFrame(tests, pd.Index(design.terms, name="term"), names)
+        table.attrs["notes"] = notes
         return table.dropna(axis="columns", how="all") if tests else table
 
     def estimate(self, contrast: Array, features: Array | None = None) -> Estimate:
@@ -248,10 +254,15 @@ class CoefficientResults(RegressionResults):
         return self.coefficients.test_terms()
 
     def wald_test_terms(self) -> pd.DataFrame:
-        """A test of each whole term, beside all the terms that do not contain it."""
+        """A test of each whole term, beside all the terms that do not contain it.
+
+        The row of a term whose error is undefined is missing; the summary says why.
+        """
         return self._term_tests.copy()
 
     def _describe_tests(self, draft: Draft) -> None:
         draft.fact("F-statistic", lambda: self.fvalue)
         draft.fact("Prob (F-statistic)", lambda: self.f_pvalue)
         draft.table("Tests by term", self.wald_test_terms)
+        if "Tests by term" in draft.tables:
+            draft.notes += self._term_tests.attrs["notes"]

@@ -89,7 +89,9 @@ def read_constraints(r_matrix: Constraints, names: list[str]) -> tuple[Array, Ar
     try:
         parsed = DesignInfo(names).linear_constraint(r_matrix)
     except (PatsyError, ValueError) as error:
-        reason = str(error).splitlines()[0]
+        reason, origin = str(error).splitlines()[0], getattr(error, "origin", None)
+        if origin is not None:
+            reason += f" at {origin.code[origin.start :]!r}"
         raise ValueError(
             f"Cannot read the constraints: {reason}. The columns are {first_few(names, 20)}."
         ) from None

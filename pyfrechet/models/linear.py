@@ -8,7 +8,8 @@ import numpy as np
 from ..inference.bands import skewed_multiples, standard_errors
 from ..inference.dependence import Independent
 from ..inference.estimate import Estimate, Reference
-from ..inference.least_squares import PieceSandwich, Sandwich, sandwich, unit_slack
+from ..inference.least_squares import sandwich
+from ..inference.sandwich import Choosing, PieceSandwich, Sandwich, unit_slack
 from ..inference.tests import TestResult, integrated_test, leading_scores
 from ..numerics.arrays import Array
 from ..numerics.least_squares import LeastSquares
@@ -22,6 +23,18 @@ from .precision import comparable
 class Solved(NamedTuple):
     coefficients: Array
     residuals: Array
+
+
+class _NamingCauses(Choosing):
+    """Says by its label which unit or cluster leaves an error undefined."""
+
+    def __init__(self, errors: Sandwich, data: ModelData) -> None:
+        super().__init__(errors.hat, errors.dependence, errors.df)
+        self._errors, self._data = errors, data
+
+    def _choose(self, contrasts: Array) -> Sandwich:
+        with self._data.naming_sole_support("Some standard errors are"):
+            return self._errors.choose(contrasts)
 
 
 class LinearCoefficients(Coefficients):
@@ -54,9 +67,8 @@ class LinearCoefficients(Coefficients):
     @cached_property
     def sandwich(self) -> Sandwich:
         dependence = self.data.dependence
-        correlation = dependence.correlation(self.residuals, self.endog.coord_weights)
-        with self.data.naming_sole_support(f"{dependence.cov_type} standard errors are"):
-            return sandwich(self.fit, dependence, correlation)
+        working = dependence.working_model(self.residuals, self.endog.coord_weights, self.fit.basis)
+        return _NamingCauses(sandwich(self.fit, dependence, working), self.data)
 
     def rows(self, contrast: Array) -> Array:
         return self.sandwich.rows(contrast, self.residuals)

@@ -184,16 +184,9 @@ SPACES = {
 CASES = [Case(model, space) for model, spaces in SPACES.items() for space in spaces]
 
 
-def cases(applies=lambda case: True, faults=None):
-    """Run a test on the cases that it applies to. `faults` maps cases' names to known failures."""
-
-    def marks(case):
-        reason = (faults or {}).get(str(case))
-        return [pytest.mark.xfail(strict=True, reason=reason)] if reason else []
-
-    chosen = [
-        pytest.param(case, id=str(case), marks=marks(case)) for case in CASES if applies(case)
-    ]
+def cases(applies=lambda case: True):
+    """Run a test on the cases that it applies to."""
+    chosen = [pytest.param(case, id=str(case)) for case in CASES if applies(case)]
     assert chosen
     return pytest.mark.parametrize("case", chosen)
 

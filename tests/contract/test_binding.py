@@ -68,10 +68,6 @@ def test_a_missing_covariate_is_refused_or_dropped_with_a_note(case):
 
 @cases(
     has_errors,
-    faults=dict.fromkeys(
-        ["DensityOnDensity-draws", "DensityOnDensity-quantiles"],
-        "the pilot warp and the bandwidth are chosen without the weights",
-    ),
 )
 def test_weights_equal_repeated_units(case):
     study, counts = case.study, case.study.table["w"].to_numpy()

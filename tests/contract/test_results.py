@@ -243,7 +243,6 @@ def test_the_summary_refuses_a_level_that_is_no_fraction(case):
 
 @cases(
     lambda case: each_model(case) or case.space in (numbers, directions),
-    faults={"ManifoldRegression-numbers": "a Series' plot is given color_by"},
 )
 def test_the_plot_draws_something(case):
     for panel in np.ravel(case.results.plot()):

@@ -77,7 +77,9 @@ def test_form_gives_the_clean_result(form):
         pf.GlobalFrechet.from_formula("y ~ dose + arm", long, unit="id").fit(),
     ):
         assert_allclose(found.params, clean.params, atol=1e-10)
-        assert_allclose(found.wald_test_terms(), clean.wald_test_terms())
+        dated = "date" in form or form == "periods"
+        assert found.cov_type == ("serial" if dated else "HC3")
+        assert_allclose(found.get_robustcov_results().wald_test_terms(), clean.wald_test_terms())
         assert_allclose(
             found.predict(FORMS[form](UNITS[:1]) if form != "empty rows" else UNITS[:1]),
             clean.fittedvalues[0],

@@ -8,26 +8,23 @@ import pandas as pd
 from ...inference.dependence import Clustered, Dependence, Independent, Serial
 from ...numerics.arrays import Array
 from ...numerics.checks import check_choice, check_count, first_few
-from ...objects.matching import time_order
 from ...objects.tables import PerUnit
+from ...objects.times import read_times
 from .units import Units
 
 CovType = str | Dependence
 CovKeywords = Mapping[str, Any] | None
 
-_KEYWORDS: dict[str, set[str]] = {f"HC{k}": set() for k in range(4)} | {
-    "sandwich": set(),
+_KEYWORDS: dict[str, set[str]] = {
+    "auto": {"groups"},
+    **{name: set() for name in ("HC0", "HC1", "HC2", "HC3", "sandwich", "serial")},
     "cluster": {"groups"},
     "CR1": {"groups"},
     "HAC": {"maxlags"},
 }
 
 
-def read_dependence(
-    units: Units, cov_type: CovType, cov_kwds: CovKeywords, order: Array | None
-) -> Dependence:
-    if isinstance(cov_type, Dependence):
-        return cov_type
+def read_keywords(cov_type: str, cov_kwds: CovKeywords) -> dict[str, Any]:
     check_choice("cov_type", cov_type, _KEYWORDS)
     keywords, allowed = dict(cov_kwds or {}), _KEYWORDS[cov_type]
     if unknown := keywords.keys() - allowed:
@@ -35,20 +32,47 @@ def read_dependence(
             f"Unknown cov_kwds {first_few(unknown)}: cov_type={cov_type!r} takes "
             f"{first_few(allowed) or 'none'}."
         )
-    if cov_type == "HAC":
-        if (lags := keywords.get("maxlags")) is not None:
-            check_count("maxlags", lags, 0)
-        return Serial(read_order(units, None) if order is None else order, lags)
-    if "groups" not in allowed:
+    return {name: value for name, value in keywords.items() if value is not None}
+
+
+def named_dependence(
+    units: Units, cov_type: str, keywords: dict[str, Any], times: Array | None
+) -> Dependence:
+    """For any ``cov_type`` but "auto". ``times`` are the ranks of those that were given."""
+    if cov_type in ("HAC", "serial"):
+        if "maxlags" in keywords:
+            check_count("maxlags", keywords["maxlags"], 0)
+        ranks = time_ranks(units, None) if times is None else times
+        return Serial.of_times(ranks, keywords.get("maxlags"), cov_type)
+    if cov_type not in ("cluster", "CR1"):
         return Independent(len(units.kept), cov_type)
-    if keywords.get("groups") is None:
+    if "groups" not in keywords:
         raise ValueError(f'cov_type={cov_type!r} needs cov_kwds={{"groups": ...}}.')
-    codes, labels = pd.factorize(units.column(keywords["groups"], "groups"), sort=True)
+    return clusters(read_groups(units, keywords["groups"]), cov_type)
+
+
+def read_groups(units: Units, groups: PerUnit) -> pd.Index:
+    """Several columns' names make one label, as a stratum and a cluster's number in it do."""
+    names = groups if isinstance(groups, list | tuple) and len(groups) < len(units.kept) else []
+    if names and all(isinstance(name, str) and units.knows(name) for name in names):
+        labels = pd.MultiIndex.from_arrays([units.column(name, "groups") for name in names])
+        return labels.to_flat_index().rename(" and ".join(names))
+    return pd.Index(units.column(groups, "groups"), tupleize_cols=False)
+
+
+def clusters(groups: pd.Index, cov_type: str = "cluster") -> Clustered:
+    codes, labels = pd.factorize(groups, sort=True)
     if len(labels) < 2:
         raise ValueError("groups must hold at least two clusters.")
     return Clustered(codes, labels, cov_type)
 
 
-def read_order(units: Units, time: PerUnit | None) -> Array:
-    """The positions of the units in time."""
-    return time_order(units.sample, None if time is None else units.column(time, "time").array)
+def time_ranks(units: Units, time: PerUnit | None) -> Array:
+    """Each unit's time, counted from 0: by ``time``, else by its label, else by its position."""
+    if time is None and not units.sample.labelled:
+        return pd.RangeIndex(len(units.kept)).to_numpy()
+    times = units.sample.index if time is None else pd.Index(units.column(time, "time"))
+    ranks, distinct = pd.factorize(read_times(times), sort=True)
+    if len(distinct) < 2:
+        raise ValueError("All the units have one time, so they are no series.")
+    return ranks

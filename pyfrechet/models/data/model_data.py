@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from ...inference.dependence import Clustered, Dependence, Independent, Serial
-from ...inference.least_squares import SoleSupport
 from ...inference.resampling import canonical_order
+from ...inference.sandwich import SoleSupport
 from ...numerics.arrays import Array, frozen
 from ...numerics.checks import check_choice, check_count, first_few
 from ...numerics.errors import UndefinedError
@@ -24,8 +24,16 @@ from ...objects.sample import Sample, require_sample
 from ...objects.tables import PerUnit, as_frame, as_pandas, numbers_and_unit, refuse_units
 from ...report.summary import label_text
 from ...spaces.base import Space
+from .automatic import choose_dependence
 from .binding import Covariates, Response, complete_units, numeric_covariates, numeric_response
-from .covariance import CovKeywords, CovType, read_dependence, read_order
+from .covariance import (
+    CovKeywords,
+    CovType,
+    named_dependence,
+    read_groups,
+    read_keywords,
+    time_ranks,
+)
 from .design import Design, refuse_cells
 from .formula import Formula
 from .units import Units, UnitTable
@@ -81,7 +89,9 @@ class ModelData:
     dependence: Dependence
     units: Units
     notes: tuple[str, ...] = ()
-    time_order: Array | None = None
+    # The ranks of the times that were given, and why the dependence was chosen.
+    times: Array | None = None
+    reason: str = ""
 
     @classmethod
     def bind(
@@ -144,11 +154,35 @@ class ModelData:
         return cls(response, design, paired, unit_weights, independent, units, tuple(notes))
 
     def with_dependence(
-        self, cov_type: CovType, cov_kwds: CovKeywords = None, time: PerUnit | None = None
+        self,
+        cov_type: CovType,
+        cov_kwds: CovKeywords = None,
+        time: PerUnit | None = None,
+        independent: str = "HC3",
     ) -> Self:
-        order = self.time_order if time is None else read_order(self.units, time)
-        dependence = read_dependence(self.units, cov_type, cov_kwds, order)
-        return replace(self, dependence=dependence, time_order=order)
+        """``independent`` is the type that "auto" stands for where it finds no dependence."""
+        times = self.times if time is None else time_ranks(self.units, time)
+        if isinstance(cov_type, Dependence):
+            return replace(self, dependence=cov_type, times=times)
+        keywords, reason = read_keywords(cov_type, cov_kwds), ""
+        if cov_type != "auto":
+            dependence = named_dependence(self.units, cov_type, keywords, times)
+        else:
+            groups = read_groups(self.units, keywords["groups"]) if keywords else None
+            dependence, reason = choose_dependence(
+                self.units, self.endog, self.design, groups, times
+            )
+            if isinstance(dependence, Independent):
+                dependence = replace(dependence, cov_type=independent)
+        notes = filter(None, [*(note for note in self.notes if note != self.reason), reason])
+        return replace(self, dependence=dependence, times=times, notes=tuple(notes), reason=reason)
+
+    @property
+    def time_order(self) -> Array | None:
+        """The units' positions in time, if a time was given or found."""
+        if isinstance(self.dependence, Serial):
+            return self.dependence.order
+        return None if self.times is None else np.argsort(self.times, kind="stable")
 
     def about(self, endog: Sample, design: Design | None = None) -> Self:
         """Another response of the same units, on another design or on none."""
@@ -181,8 +215,8 @@ class ModelData:
         """Each unit's fold, of at most ``count``. Clusters and stretches of time stay whole."""
         check_count("folds", count, 2)
         dependence = self.dependence
-        if isinstance(dependence, Independent) and self.time_order is not None:
-            dependence = Serial(self.time_order)
+        if isinstance(dependence, Independent) and self.times is not None:
+            dependence = Serial.of_times(self.times)
         return dependence.folds(count, self.order, seed)
 
     def folds(self, count: int, seed: int) -> list[Array]:
@@ -258,14 +292,14 @@ class ModelData:
         try:
             yield
         except SoleSupport as error:
-            labels = self.endog.index
+            names = first_few(map(label_text, self.endog.index[error.positions]))
+            cause = f"unit {names} alone determines a coefficient (leverage 1). Merge rare levels"
             if error.noun == "cluster" and isinstance(self.dependence, Clustered):
-                labels = self.dependence.labels
-            names = first_few(map(label_text, labels[error.positions]))
-            raise UndefinedError(
-                f"{subject} undefined: {error.noun} {names} alone determines a coefficient "
-                "(leverage 1). Merge rare levels, or leave it out."
-            ) from None
+                names = first_few(map(label_text, self.dependence.labels[error.positions]))
+                cause = f"cluster {names} alone determines a coefficient, as with a fixed effect"
+            elif error.noun != "unit":
+                cause = f"one {error.noun} alone determines a coefficient, as with a fixed effect"
+            raise UndefinedError(f"{subject} undefined: {cause}.") from None
 
 
 def _weighted(units: Units, weights: PerUnit, notes: list[str]) -> tuple[Units, Array]:

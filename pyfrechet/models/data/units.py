@@ -103,6 +103,11 @@ class Units:
     def sample(self) -> Sample:
         return self.given if len(self.kept) == len(self.given) else self.given[self.kept]
 
+    def knows(self, name: str) -> bool:
+        """Whether a column or a level of the labels has this name."""
+        table = [] if self.table is None else [*self.table.table, *self.table.table.index.names]
+        return name in [*self.sample.index.names, *table]
+
     def column(self, values: PerUnit, what: str) -> pd.Series:
         """One value for each unit kept: from a column's name, a Series or an array."""
         sample, table, values = self.sample, self.table, as_pandas(values)

@@ -99,7 +99,7 @@ class FrechetManifold(Model):
         fve: float | None = None,
         threshold: float | None = None,
         rho: float = 1 / 3,
-        cov_type: CovType = "HC3",
+        cov_type: CovType = "auto",
         cov_kwds: CovKeywords = None,
         time: PerUnit | None = None,
         rng: Seed = 0,

@@ -141,7 +141,8 @@ class FrechetManifoldResults(RegressionResults):
 
     def inverse_transform(self, eta: Table | ArrayLike) -> Sample:
         """The objects at any rows of parameters, as a sample."""
-        return self.inverse_map.predict(self._parameters(eta))
+        table = self._parameters(eta)
+        return self._objects.like(self._points_at(table.to_numpy()), table.index)
 
     def predict_points(self, new: Predictors) -> Array:
         if new is self.data.predictors:

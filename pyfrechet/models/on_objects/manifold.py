@@ -61,7 +61,7 @@ class ManifoldRegression(FormulaModel):
         response_components: int | None = None,
         *,
         fve: float | None = None,
-        cov_type: CovType = "HC3",
+        cov_type: CovType = "auto",
         cov_kwds: CovKeywords = None,
         time: PerUnit | None = None,
         rng: Seed = 0,

@@ -69,7 +69,7 @@ class TransportRegression(Model):
     def fit(
         self,
         *,
-        cov_type: CovType = "HC3",
+        cov_type: CovType = "auto",
         cov_kwds: CovKeywords = None,
         time: PerUnit | None = None,
         rng: Seed = 0,

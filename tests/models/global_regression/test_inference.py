@@ -270,11 +270,11 @@ def test_an_exact_fit_has_no_p_value(slope):
     ("options", "message"),
     [
         ({"cov_type": "hc3"}, "cov_type must be one of"),
-        ({"cov_kwds": {"groups": GROUPS}}, "Unknown cov_kwds 'groups'"),
+        ({"cov_type": "HC3", "cov_kwds": {"groups": GROUPS}}, "Unknown cov_kwds 'groups'"),
         ({"cov_type": "cluster"}, "needs cov_kwds"),
         ({"cov_type": "cluster", "cov_kwds": {"groups": GROUPS[1:]}}, "59 rows"),
         ({"cov_type": "cluster", "cov_kwds": {"groups": 0 * GROUPS}}, "two clusters"),
-        ({"cov_type": "HAC", "time": GROUPS}, "share a time"),
+        ({"cov_type": "HAC", "time": 0 * GROUPS}, "have one time"),
     ],
 )
 def test_bad_options_are_refused_by_fit(options, message):

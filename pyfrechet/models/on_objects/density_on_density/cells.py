@@ -13,7 +13,7 @@ from .basis import MIN_CELLS
 from .cdfs import shared_edges, smooth_cdfs
 from .equation import WarpThenSmooth
 from .hellinger import Hellinger
-from .scale import Side
+from .scale import Side, weighted_quantiles
 
 Estimator = Hellinger | WarpThenSmooth
 
@@ -88,16 +88,22 @@ def _node_masses(side: Side, nodes: Array) -> Array:
     return out / out.sum(axis=1, keepdims=True)
 
 
+def _median(values: Array, weights: Array) -> float:
+    return float(weighted_quantiles(values, weights, 0.5) if np.ptp(weights) else np.median(values))
+
+
 def _grain(side: Side) -> float:
     """The typical gap between distinct values, or the typical bin, on the working scale."""
     source, forward = side.sample.source, side.scale.forward
-    if isinstance(source, Bins):
-        return float(np.average(forward(source.upper) - forward(source.lower), weights=source.mass))
-    if not isinstance(source, Draws | Atoms):
+    if not isinstance(source, Bins | Draws | Atoms):
         return 0.0
+    weights = side.weights.repeat(np.diff(source.offsets))
+    if isinstance(source, Bins):
+        widths = forward(source.upper) - forward(source.lower)
+        return float(np.average(widths, weights=source.mass * weights))
     gaps = np.diff(forward(source.values))
     gaps[source.offsets[1:-1] - 1] = 0
-    return float(np.median(gaps[gaps > 0])) if (gaps > 0).any() else 0.0
+    return _median(gaps[gaps > 0], weights[1:][gaps > 0]) if (gaps > 0).any() else 0.0
 
 
 def _cell_count(wanted: float) -> int:
@@ -109,8 +115,9 @@ def _typical_spread(side: Side) -> float:
     spreads = side.quantiles.std(axis=1)
     quartiles = (side.quantiles[:, 75] - side.quantiles[:, 24]) / 1.38  # as for a normal
     spreads = np.clip(quartiles, spreads / 2, spreads)
-    spreads = spreads[spreads > 1e-12]
-    return float(np.median(spreads) if len(spreads) else side.quantiles.std())
+    if not (spread := spreads > 1e-12).any():
+        return float(side.quantiles.std())
+    return _median(spreads[spread], side.weights[spread])
 
 
 def choose_loss(outcome: Side, predictor: Side, estimator: str) -> Estimator:
@@ -131,7 +138,7 @@ def choose_loss(outcome: Side, predictor: Side, estimator: str) -> Estimator:
                 "The Hellinger loss needs densities or histograms on both sides. "
                 "Use smooth() on draws and quantiles, or leave the estimator to be chosen."
             )
-    size = 1 / max(np.mean(1 / sizes), 1 / _MAX_SIZE)
+    size = 1 / max(np.mean(1 / sizes @ outcome.weights), 1 / _MAX_SIZE)
     spreads = _typical_spread(outcome), _typical_spread(predictor)
     stretch = spreads[1] / spreads[0]
     # A kernel narrower than the grain of tied or binned data would match the grain itself.

@@ -85,7 +85,7 @@ class DensityOnDensity(FormulaModel):
         self.n_basis, fit = n_basis, self.data.least_squares()
         outcomes, predictors = self.endog, self.exog
         assert isinstance(outcomes, Distributions) and isinstance(predictors, Distributions)
-        sides = choose_scales(outcomes, predictors, scale, rescale)
+        sides = choose_scales(outcomes, predictors, fit.weights, scale, rescale)
         if min(map(n_distinct, sides)) < 2:
             raise ValueError("All the mass of one side is in one bin, which any warp fits.")
         if n_basis is not None:
@@ -106,7 +106,7 @@ class DensityOnDensity(FormulaModel):
         self,
         penalty: float | str = 0,
         *,
-        cov_type: CovType = "sandwich",
+        cov_type: CovType = "auto",
         cov_kwds: CovKeywords = None,
         time: PerUnit | None = None,
         rng: Seed = 0,
@@ -130,7 +130,7 @@ class DensityOnDensity(FormulaModel):
         number = isinstance(penalty, Real) and 0 <= float(penalty) < np.inf
         if not (number or (isinstance(penalty, str) and penalty in ("cv", "shrink"))):
             raise ValueError(f'penalty must be at least 0, "cv" or "shrink", not {penalty!r}.')
-        data = self.data.with_dependence(cov_type, cov_kwds, time)
+        data = self.data.with_dependence(cov_type, cov_kwds, time, "sandwich")
         seed, search = fixed_seed(rng), self.search
         strength = 0.0 if isinstance(penalty, str) else float(penalty)
         chosen = search.selected if self.n_basis is None else None

@@ -68,21 +68,32 @@ class Side(NamedTuple):
     sample: Distributions
     scale: Scale
     quantiles: Array
+    weights: Array
 
 
-def pool(quantiles: Array) -> Array:
+def weighted_quantiles(values: Array, weights: Array, levels: Array | float) -> Array:
+    """Those of the values repeated by their weights. At a jump, the middle of it."""
+    order = np.argsort(values)
+    reached = np.cumsum(weights[order]) / weights.sum()
+    below, above = (values[order[np.searchsorted(reached, levels + x)]] for x in (-1e-12, 1e-12))
+    return (below + above) / 2
+
+
+def pool(quantiles: Array, weights: Array) -> Array:
     """The quantiles at ``LEVELS`` of the mixture of the units, from theirs."""
+    if np.ptp(weights):
+        return weighted_quantiles(quantiles.ravel(), weights.repeat(len(LEVELS)), LEVELS)
     ordered = np.sort(quantiles, axis=None).reshape(len(LEVELS), -1)
     return (ordered[:, (ordered.shape[1] - 1) // 2] + ordered[:, ordered.shape[1] // 2]) / 2
 
 
 def choose_scales(
-    endog: Distributions, exog: Distributions, scale: str, rescale: str
+    endog: Distributions, exog: Distributions, weights: Array, scale: str, rescale: str
 ) -> tuple[Side, Side]:
     """Both sides get the same bend, so that the identity stays the identity."""
     samples = endog, exog
     tables = [sample.source.quantile(LEVELS) for sample in samples]
-    pooled = np.array([pool(table) for table in tables])
+    pooled = np.array([pool(table, weights) for table in tables])
     for name, values in zip(("endog", "exog"), pooled):
         if values[0] == values[-1]:
             raise ValueError(f"The mass of {name} is at the one value {values[0]:g}: no warp fits.")
@@ -101,7 +112,7 @@ def choose_scales(
         wider = _scales(pooled, ranges, scale)[0].backward(np.array([-_PAD, 1 + _PAD]))
         ranges = np.where(padded, ranges + wider - ranges[0], ranges)
     outcome, predictor = (
-        Side(sample, own, own.forward(table))
+        Side(sample, own, own.forward(table), weights)
         for sample, own, table in zip(samples, _scales(pooled, ranges, scale), tables)
     )
     return outcome, predictor

@@ -53,7 +53,7 @@ class Search:
     @cached_property
     def pooled(self) -> Array:
         """The quantiles of all outcomes together."""
-        return pool(self.outcome.quantiles)
+        return pool(self.outcome.quantiles, self.fit.weights)
 
     def problem(self, basis: Basis, pilot: Array, penalty: float = 0.0) -> Problem:
         mesh = Mesh(basis, self.loss.nodes)
@@ -90,7 +90,8 @@ class Search:
         sides = self.outcome.quantiles, self.predictor.quantiles
         warps = np.empty((len(self.design), basis.size))
         for units in self._alike():
-            warps[units] = match_quantiles(basis, *(pool(x[units]).clip(0, 1) for x in sides))
+            pooled = (pool(x[units], self.fit.weights[units]).clip(0, 1) for x in sides)
+            warps[units] = match_quantiles(basis, *pooled)
         masses = self.fit.weights / self.fit.weights.max()
         return self.design.T @ (masses[:, None] * warps) / masses.sum()
 

@@ -25,7 +25,7 @@ from .solver import Problem, Solution, row_numbers, solve
 
 def _leverages(design: Array, weights: Array, dependence: Dependence) -> Array:
     """For each unit: the largest share that it, or its cluster, has in any direction."""
-    if not isinstance(dependence, Clustered):
+    if not isinstance(dependence := dependence.main, Clustered):
         return np.vecdot(design, design) * weights
     grams = dependence.pieces(design[:, :, None] * design[:, None] * weights[:, None, None])
     return np.linalg.eigvalsh(grams)[dependence.codes, -1]
@@ -33,7 +33,7 @@ def _leverages(design: Array, weights: Array, dependence: Dependence) -> Array:
 
 def check_replicated(data: ModelData, fit: LeastSquares) -> None:
     if (alone := _leverages(fit.basis, fit.weights, data.dependence) > 1 - 1e-9).any():
-        noun = "cluster" if isinstance(data.dependence, Clustered) else "unit"
+        noun = "cluster" if isinstance(data.dependence.main, Clustered) else "unit"
         units = first_few(map(label_text, data.endog.index[alone]))
         raise UndefinedError(
             f"One {noun} alone decides a warp, so its error is unknown: unit {units}."
@@ -46,7 +46,7 @@ def influence(solution: Solution, fit: LeastSquares, dependence: Dependence) -> 
     A row is one Newton step towards the fit without a unit or cluster. This is the sandwich
     with each left out of its own bread, as HC3 is in least squares.
     """
-    problem, terms = solution.problem, solution.terms
+    problem, terms, dependence = solution.problem, solution.terms, dependence.main
     scores, total = problem.unit_scores(terms), problem.jacobian(terms)
     if dependence.cov_type in ("HC0", "HC1", "HC2", "CR1"):
         factors = sandwich(fit, dependence, 0.0).hat[0] / fit.hat[0]

@@ -58,7 +58,7 @@ class GlobalFrechet(FormulaModel):
     def fit(
         self,
         *,
-        cov_type: CovType = "HC3",
+        cov_type: CovType = "auto",
         cov_kwds: CovKeywords = None,
         time: PerUnit | None = None,
         n_resamples: int = 999,
@@ -69,13 +69,17 @@ class GlobalFrechet(FormulaModel):
 
         Parameters
         ----------
-        cov_type : {"HC3", "HC0", "HC1", "HC2", "cluster", "CR1", "HAC"}
-            "cluster" is the cluster jackknife and "CR1" statsmodels' formula. "HAC" is the
-            equal-weighted cosine estimator, or Newey–West when ``maxlags`` is given.
+        cov_type : {"auto", "HC3", "cluster", "serial", "HC0", "HC1", "HC2", "CR1", "HAC"}
+            "auto" reads the dependence between units from their labels, ``groups`` and ``time``,
+            and the summary names its choice. "HC3" is for independent units, "cluster" is the
+            cluster jackknife, and "serial" is for units in time. The others are textbook
+            formulas: "CR1" is statsmodels' for clusters, and "HAC" takes a fixed number of
+            cosines, or Newey–West's weights when ``maxlags`` is given.
         cov_kwds : dict, optional
-            ``groups`` for clusters (a column name, Series or array); ``maxlags`` for "HAC".
+            ``groups`` for clusters: a column's name, a list of names, a Series or an array.
+            ``maxlags`` for "HAC".
         time : column name, Series or array, optional
-            The units' order, if their labels are not numbers or dates.
+            Each unit's time, if its label does not give it. Units may share a time.
         n_resamples : int
             Has no effect: no test of this model resamples.
         n_jobs : int, optional
@@ -106,11 +110,10 @@ class GlobalFrechet(FormulaModel):
         folds : int
             For the cross-validation that chooses among them.
         groups : column name, Series or array, optional
-            Units that cross-validation and stability selection must keep together.
+            Units that cross-validation and stability selection must keep together. By default
+            the dependence is read from the labels, as in ``fit``.
         time : column name, Series or array, optional
             With it, they keep stretches of time together.
         """
-        data = self.data.with_dependence("HC3", None, time)
-        if groups is not None:
-            data = data.with_dependence("cluster", {"groups": groups})
+        data = self.data.with_dependence("auto", {"groups": groups}, time)
         return SelectionResults(self, data, taus, folds, n_jobs, fixed_seed(rng))

@@ -13,7 +13,7 @@ import pandas as pd
 
 from ....inference.conformal import conformal_margins
 from ....inference.dependence import Independent, Serial
-from ....inference.least_squares import unit_slack
+from ....inference.sandwich import unit_slack
 from ....inference.tests import TestResult
 from ....numerics.arrays import Array, row_blocks
 from ....numerics.distances import paired_squared_distances
@@ -190,7 +190,11 @@ class GlobalFrechetResults(WeightedFrechetResults, CoefficientResults):
         if coordinate is None and len(coordinates) > 1:
             raise ValueError(f"Name one {linear.endog.coord_name}, such as {coordinates[0]!r}.")
         position = 0 if coordinate is None else coordinates.get_loc(coordinate)
-        rows = np.hstack([linear.rows(c)[:, [position]] for c in self._fit.to_columns])
+        contrasts, residuals = self._fit.to_columns, linear.residuals[:, [position]]
+        rows = np.hstack([linear.sandwich.choose(contrasts).rows(c, residuals) for c in contrasts])
+        # Each coefficient keeps its own standard error, which may come from another choice of rows.
+        own = [np.linalg.norm(linear.rows(c)[:, position]) for c in contrasts]
+        rows *= own / np.linalg.norm(rows, axis=0).clip(np.finfo(float).tiny)
         return pd.DataFrame(rows.T @ rows, linear.names, linear.names)
 
     def conf_band(
@@ -292,7 +296,7 @@ class GlobalFrechetResults(WeightedFrechetResults, CoefficientResults):
         value = Serial(order).correlation(residuals, self._linear.endog.coord_weights)
         if isinstance(self.data.dependence, Independent) and value > 3 / np.sqrt(self.nobs):
             notes.append(
-                'Neighbouring residuals are correlated: for units in time, use cov_type="HAC".'
+                'Neighbouring residuals are correlated: for units in time, use cov_type="serial".'
             )
         return value
 

@@ -7,9 +7,10 @@ bias correction of Calonico, Cattaneo and Farrell.
 
 import numpy as np
 
-from ....inference.dependence import Dependence
+from ....inference.dependence import Dependence, Working
 from ....inference.estimate import Estimate
-from ....inference.least_squares import PieceSandwich, Sandwich, sandwich
+from ....inference.least_squares import sandwich
+from ....inference.sandwich import PieceSandwich, Sandwich
 from ....numerics.arrays import Array
 from ....numerics.errors import UndefinedError
 from ....numerics.local_linear import kernel_weights
@@ -38,7 +39,7 @@ class _Window:
 
 
 def quadratic_estimate(
-    smoother: Smoother, target: Array, values: Array, dependence: Dependence, correlation: float
+    smoother: Smoother, target: Array, values: Array, dependence: Dependence, correlation: Working
 ) -> Estimate | None:
     """The local quadratic fit of ``values``; None if the window holds too few units."""
     kernel = kernel_weights(smoother.sources, target[None], smoother.kernel)[0]
@@ -57,7 +58,7 @@ def quadratic_estimate(
         errors = PieceSandwich(fit.hat / np.sqrt(shares.clip(1e-12)), dependence.take(near), fit, 0)
     else:
         try:
-            errors = sandwich(fit, dependence.take(near), correlation)
+            errors = sandwich(fit, dependence.take(near), correlation).choose(fit.intercept)
         except UndefinedError:
             return None
     return Estimate(value, errors.rows(fit.intercept, residuals), errors.reference(fit.intercept))

@@ -107,7 +107,7 @@ class LocalFrechet(FormulaModel):
         self,
         *,
         bandwidth_range: Sequence[Bandwidth] | None = None,
-        cov_type: CovType = "HC2",
+        cov_type: CovType = "auto",
         cov_kwds: CovKeywords = None,
         time: PerUnit | None = None,
         n_jobs: int | None = None,
@@ -124,7 +124,7 @@ class LocalFrechet(FormulaModel):
         n_jobs : int, optional
             Workers for the cross-validation. They do not change its answer.
         """
-        data = self.data.with_dependence(cov_type, cov_kwds, time)
+        data = self.data.with_dependence(cov_type, cov_kwds, time, "HC2")
         bandwidth, found = self.bandwidth, None
         if bandwidth is None:
             limits = None if bandwidth_range is None else self._limits(bandwidth_range)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ....inference.dependence import Independent
+from ....inference.dependence import Independent, Working
 from ....inference.estimate import Estimate
 from ....numerics.arrays import Array
 from ....numerics.checks import check_fraction, first_few
@@ -100,11 +100,11 @@ class LocalFrechetResults(WeightedFrechetResults):
         return self.data.endog.unbiased().coords
 
     @cached_property
-    def _correlation(self) -> float:
+    def _correlation(self) -> Working:
         dependence = self.data.dependence
         if isinstance(dependence, Independent):
             return 0.0
-        return dependence.correlation(self._residuals, self.data.endog.coord_weights)
+        return dependence.working_model(self._residuals, self.data.endog.coord_weights)
 
     def _quadratic(self, row: Array, values: Array) -> Estimate | None:
         target, dependence = self.weigher.scaled(row), self.data.dependence
