@@ -17,6 +17,11 @@ def row_ids(offsets: Array) -> Array:
     return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
 
 
+def positions_in_rows(offsets: Array) -> Array:
+    """Each element's position within its row."""
+    return np.arange(offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))
+
+
 def take_rows(offsets: Array, rows: Array) -> tuple[Array, Array]:
     """The positions of the elements of some rows, and their new offsets."""
     sizes = np.diff(offsets)[rows]
