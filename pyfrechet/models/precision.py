@@ -8,17 +8,27 @@ from ..objects.sample import Sample, Unbiased
 
 
 def comparable(endog: Sample, fit: LeastSquares, unbiased: Unbiased) -> Unbiased:
-    """Coordinates to test on. A bias that cannot be removed is made the same in every unit."""
-    if unbiased.coords is endog.coords and _sizes_follow_covariates(endog, fit):
-        return endog.unbiased(equal_sizes=True)
-    return unbiased
+    """Coordinates for tests and bands. A bias that remains is made the same in every unit."""
+    if unbiased.size_free or not sizes_follow_covariates(endog, fit):
+        return unbiased
+    equal = endog.unbiased(equal_sizes=True)
+    # Subsamples have more bias than whole units, so only the differences between units use them.
+    return equal._replace(coords=equal.coords + fit.weights @ (unbiased.coords - equal.coords))
 
 
-def _sizes_follow_covariates(endog: Sample, fit: LeastSquares) -> bool:
-    """By the F test, at 5%, of one over the number of draws, to which a bias is tied."""
-    sizes, (k, n) = endog.n_draws, fit.hat.shape
-    if sizes is None or np.ptp(sizes) == 0 or not 1 < k < n:
+def sizes_follow_covariates(objects: Sample, fit: LeastSquares) -> bool:
+    """Whether one over the number of draws, to which a bias is tied, has an effect at 5%.
+
+    The covariates are tested together, and each by itself so that many cannot hide one.
+    """
+    sizes, (k, n) = objects.effective_sizes, fit.hat.shape
+    if sizes is None or np.ptp(sizes) <= 1e-9 * sizes[0] or not 1 < k < n:
         return False
     rarity = 1 / sizes - fit.weights @ (1 / sizes)
-    explained = np.sum((fit.hat @ rarity) ** 2) / (fit.weights @ rarity**2)
-    return bool(special.betainc((k - 1) / 2, (n - k) / 2, min(explained, 1)) > 0.95)
+    effects, total = fit.hat @ rarity, fit.weights @ rarity**2
+    slopes = fit.to_columns[1:]
+    own = (slopes @ effects) ** 2 / np.sum(slopes**2, axis=1)
+    explained = np.append(effects @ effects, own)
+    shares = explained / (explained + max(total - explained[0], 1e-12 * total))
+    df = np.append(k - 1, np.ones(k - 1))
+    return bool((special.betainc(df / 2, (n - k) / 2, shares) > 0.95).any())

@@ -37,6 +37,10 @@ CORRELATION_PROJECTION_SIZE = Limit(
 )
 HESSIAN_SIZE = Limit(10_000, "tangent coordinates in a Hessian", "One of that order takes 0.8 GB.")
 
+REBUILT_VECTORS = Limit(
+    10**8, "numbers in vectors that stand in for lost ones", "That many take 0.8 GB."
+)
+
 # Models.
 
 BAND_WORK = Limit(30_000_000, "pairs of a band and a unit", "Each band passes over every unit.")

@@ -1,12 +1,19 @@
 """Estimates from each unit's sorted draws. ``counts``, if not None, repeats each value."""
 
 import numpy as np
+from scipy import special
 
 from .arrays import Array
 from .compiled import compiled
 
 # Rank j of N is put at level (j - a) / (N + 1 - 2a). The inverted CDF does not interpolate.
 PLOTTING_POSITIONS = {"median_unbiased": 1 / 3, "linear": 1.0, "inverted_cdf": None}
+
+
+def plotting_position(method: str) -> float:
+    """The inverted CDF is, on average over the levels, half a rank above N times the level."""
+    a = PLOTTING_POSITIONS[method]
+    return 0.5 if a is None else a
 
 
 def sample_quantiles(
@@ -45,6 +52,41 @@ def at_ranks(
                     above += 1
             low, high = row[below], row[min(above, len(row) - 1)]
             out[i, j] = min(low + (rank - whole) * (high - low), high)
+    return out
+
+
+@compiled()
+def binned_at_ranks(
+    lower: Array, upper: Array, counts: Array, offsets: Array, ranks: Array, which: Array
+) -> Array:
+    """As ``at_ranks``, for draws that are uniform within bins: their expected values."""
+    out = np.empty((len(which), ranks.shape[1]))
+    for i in range(len(which)):
+        own = slice(offsets[i], offsets[i + 1])
+        occupied = counts[own] > 0
+        low, high, count = lower[own][occupied], upper[own][occupied], counts[own][occupied]
+        last, gap = np.cumsum(count), (high - low) / (count + 1)
+        at = np.column_stack((last - count + 1, last)).ravel()
+        out[i] = np.interp(ranks[which[i]], at, np.column_stack((low + gap, high - gap)).ravel())
+    return out
+
+
+def normal_scores(ranks: Array, sizes: Array) -> Array:
+    """Blom's approximation to the expected order statistics of normal draws."""
+    return special.ndtri((ranks - 3 / 8) / (sizes + 1 / 4))
+
+
+@compiled()
+def continued(x: Array, y: Array, at: Array) -> Array:
+    """Row by row, y interpolated in x, with its outer pieces continued. x may repeat its ends."""
+    out = np.empty(at.shape)
+    for i in range(len(at)):
+        out[i] = np.interp(at[i], x[i], y[i])
+        first, last = x[i, 0], x[i, -1]
+        if first < last:
+            j, k = np.searchsorted(x[i], first, "right"), np.searchsorted(x[i], last) - 1
+            out[i] += np.minimum(at[i] - first, 0) * (y[i, j] - y[i, 0]) / (x[i, j] - first)
+            out[i] += np.maximum(at[i] - last, 0) * (y[i, -1] - y[i, k]) / (last - x[i, k])
     return out
 
 

@@ -1,23 +1,27 @@
 """Removing the bias that few draws put in a sample quantile."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import special
 
 from .arrays import Array, row_blocks
 from .compiled import compiled
-from .order_statistics import at_ranks, quantile_ranks
+from .order_statistics import quantile_ranks
 
 _POINTS = 5  # one for each coefficient of a quartic
 _SPACING = 2.5  # standard deviations of a rank; wider is less noisy and more biased
 # The bias falls as 1 / N, the noise as its root, so with this many draws it no longer matters.
-_MANY_DRAWS = 20_000
+MANY_DRAWS = 20_000
 # A chance this small beside the mode's is lost when they are summed.
 _NEGLIGIBLE = 1e-17
 
 
-def unbiased_quantiles(
-    values: Array, offsets: Array, counts: Array | None, sizes: Array, levels: Array
-) -> Array:
+# The order statistics of a slice of the units; its i-th is read at the ranks in row ``which[i]``.
+RankReader = Callable[[slice, Array, Array], Array]
+
+
+def unbiased_quantiles(at_ranks: RankReader, sizes: Array, levels: Array) -> Array:
     """Quantiles whose mean is exact when the quantile function is a quartic in logit(level).
 
     The logit of a uniform order statistic has known moments, so the bias of the sample
@@ -26,10 +30,10 @@ def unbiased_quantiles(
     """
     distinct, which = np.unique(sizes, return_inverse=True)
     ranks = quantile_ranks(distinct[:, None], levels, "median_unbiased")
-    out = at_ranks(values, offsets, counts, ranks, which)
+    out = at_ranks(slice(0, len(sizes)), ranks, which)
     size, level = np.broadcast_arrays(distinct[:, None], levels)
     within_ranks = size * np.minimum(level, 1 - level) >= 1
-    corrected = (size > _POINTS) & (size < _MANY_DRAWS) & within_ranks
+    corrected = (size > _POINTS) & (size < MANY_DRAWS) & within_ranks
     if not corrected.any():
         return out
     points, weights = np.ones((_POINTS, *size.shape)), np.zeros((_POINTS, *size.shape))
@@ -43,9 +47,7 @@ def unbiased_quantiles(
     for rows in row_blocks(*out.shape):
         raw, own = out[rows].copy(), which[rows]
         for point, weight in zip(points, weights):
-            out[rows] += weight[own] * (
-                at_ranks(values, offsets[rows.start :], counts, point, own) - raw
-            )
+            out[rows] += weight[own] * (at_ranks(rows, point, own) - raw)
     return out
 
 

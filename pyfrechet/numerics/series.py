@@ -3,6 +3,8 @@
 Each unit's draws are ragged rows of ``values``, in their order, with one column a variable.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from . import ragged
@@ -11,7 +13,7 @@ from .compiled import compiled
 
 # Below this autocorrelation, the bias of a quantile is far smaller than its noise.
 _CLEAR = 0.3
-# An autocorrelation is judged from about this many numbers, and counts at this many standard errors.
+# An autocorrelation is judged from about this many numbers, and must have this z score.
 _ENOUGH, _SIGNIFICANT = 20_000, 5.0
 # Draws are sorted if this share of their steps goes one way.
 _ONE_WAY = 0.9
@@ -33,9 +35,10 @@ def looks_like_series(values: Array, offsets: Array) -> bool:
     stretch = _stretch_of(offsets, _STRETCHES)
     if len(units) > 1:
         counts = np.bincount(stretch)
-        ranks -= np.column_stack([np.bincount(stretch, x) for x in ranks.T])[stretch] / counts[
-            stretch, None
-        ]
+        ranks -= (
+            np.column_stack([np.bincount(stretch, x) for x in ranks.T])[stretch]
+            / counts[stretch, None]
+        )
     found = _lag_one_unless_sorted(ranks, offsets, np.arange(len(units)), len(ranks))
     return bool(found > max(_CLEAR, _SIGNIFICANT / np.sqrt(len(ranks))))
 
@@ -71,7 +74,7 @@ def _lag_one_unless_sorted(values: Array, offsets: Array, units: Array, most: in
 def _ranks(values: Array, offsets: Array) -> Array:
     """Within each unit; ties share the lowest."""
     out = np.empty(values.shape)
-    for start, stop in zip(offsets[:-1], offsets[1:]):
+    for start, stop in pairwise(offsets):
         for j, x in enumerate(values[start:stop].T):
             out[start:stop, j] = np.searchsorted(np.sort(x), x)
     return out
@@ -125,7 +128,7 @@ def pooled_by_size(values: Array, sizes: Array) -> Array:
 
 
 def deflated(sizes: Array, inflation: Array) -> Array:
-    """Sizes over the inflation of each unit's variance: the same in all, unless it clearly differs."""
+    """Sizes over the inflation of the variance, which is one number unless it clearly differs."""
     inflation = np.maximum(inflation, 1.0)
     low, high = np.quantile(inflation, [0.05, 0.95])
     return np.maximum(sizes / (inflation.mean() if high < _ALIKE * low else inflation), 1.0)

@@ -16,7 +16,9 @@ _VAST = 10**9
 def at_random(offsets: Array, kept: Array, count: int, rng: np.random.Generator) -> Iterator[Array]:
     """Masks of ``kept`` rows in each unit. Together they use its rows about equally often."""
     sizes, places = np.diff(offsets), np.empty(offsets[-1], np.int64)
-    places[ragged.argsort_rows(rng.random(len(places)), offsets)] = ragged.positions_in_rows(offsets)
+    places[ragged.argsort_rows(rng.random(len(places)), offsets)] = ragged.positions_in_rows(
+        offsets
+    )
     lengths, wanted = np.repeat(sizes, sizes), np.repeat(kept, sizes)
     for k in range(count):
         yield (places + k * lengths // count) % lengths < wanted

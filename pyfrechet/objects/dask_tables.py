@@ -6,15 +6,23 @@ import numpy as np
 import pandas as pd
 
 from ..numerics.arrays import Array
+from ..numerics.order_statistics import plotting_position
 from .long_tables import Layout, read_long
 from .readers import Reading, drop_empty
-from .sources import QuantileGrid
+from .sizes import stated_order
+from .sources import Draws, QuantileGrid
 from .tables import column, key_names, unit_codes
 
 
 def read_partitioned(data: Any, layout: Layout, missing: str, levels: Array) -> Reading:
     import dask
 
+    if stated_order(layout.order):
+        raise ValueError(
+            "A Dask table is reduced to quantiles, which keep no order. Leave out order=, and "
+            "pass n_draws= with the number of independent draws that each unit's are worth."
+        )
+    layout = layout._replace(order=False)
     unit, value, *masses = layout[:4]
     keys = key_names(unit)
     names = [*keys, *key_names(value), *(x for x in masses if x is not None)]
@@ -39,10 +47,12 @@ def read_partitioned(data: Any, layout: Layout, missing: str, levels: Array) -> 
     ends = np.array([reading.support for reading in readings])
     support = float(ends[:, 0].min()), float(ends[:, 1].max())
     quantiles = np.vstack([reading.source.quantile(levels) for reading in readings])[order]
-    sizes = [reading.source.n_draws for reading in readings]
-    draws = None if sizes[0] is None else np.concatenate(sizes)[order]
+    sizes = [x.source.n_draws for x in readings if x.source.n_draws is not None]
+    draws = np.concatenate(sizes)[order] if len(sizes) == len(readings) else None
     lost = sum(part.lost for part in reduced)
-    source = QuantileGrid(quantiles, levels, support, draws)
+    first = readings[0].source
+    assert isinstance(first, QuantileGrid)
+    source = QuantileGrid(quantiles, levels, support, draws, first.position)
     unplaced = sum(reading.unplaced for reading in readings)
     return Reading(source, index, support, notes, readings[0].name, lost=lost, unplaced=unplaced)
 
@@ -60,5 +70,7 @@ def _reduce(part: pd.DataFrame, layout: Layout, levels: Array) -> _Part:
     if part[key_names(value)].isna().all(axis=None):
         return _Part(keys, None, len(keyed) if count is None else int(keyed[count].sum()))
     reading = read_long(part, layout, "drop")
-    grid = QuantileGrid(reading.source.quantile(levels), levels, sizes=reading.source.n_draws)
+    source = reading.source
+    position = plotting_position(source.method if isinstance(source, Draws) else "inverted_cdf")
+    grid = QuantileGrid(source.quantile(levels), levels, sizes=source.n_draws, position=position)
     return _Part(keys, reading._replace(source=grid), reading.lost)

@@ -75,6 +75,14 @@ def densities_in(space: FisherRao, source: Source, support: Support) -> Array:
     return densities / totals[:, None]
 
 
+def densities_on(space: FisherRao, part: Source, support: Support) -> Array:
+    """For part of the data that gave the grid, which therefore fits on it."""
+    if space.binned:
+        return densities_in(space, part, support)
+    densities = part.pdf(space.grid, support)
+    return densities / (densities @ trapezoid_weights(space.grid))[:, None]
+
+
 def fisher_rao_source(space: FisherRao, points: Array) -> Source:
     if space.binned:
         return Bins.of_table(points * np.diff(space.grid), space.grid)

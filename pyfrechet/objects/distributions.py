@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -13,6 +14,8 @@ from numpy.typing import ArrayLike
 from ..numerics import limits
 from ..numerics.arrays import Array
 from ..numerics.checks import check_choice
+from ..numerics.order_statistics import PLOTTING_POSITIONS, plotting_position
+from ..numerics.quantile_bias import MANY_DRAWS
 from ..report.plots import MAX_CURVES, AxesArg, every_nth, plot_curves
 from ..spaces.fisher_rao import FisherRao
 from ..spaces.wasserstein import Wasserstein
@@ -20,8 +23,10 @@ from . import densities, readers, sampling_bias
 from .histograms import levels_for_heaps, read_histograms
 from .long_tables import Layout, read_long
 from .matching import match_labels, supplies_labels
+from .raw import Halves
 from .sample import Sample, Unbiased, require_sample
-from .sources import Bins, Draws, QuantileGrid, Source, Support
+from .sizes import read_sizes
+from .sources import Atoms, Bins, Draws, QuantileGrid, Source, Support, rebuilt_draws
 from .tables import (
     Columns,
     Ends,
@@ -39,6 +44,7 @@ if TYPE_CHECKING:
 
 _METRICS = ("wasserstein", "fisher_rao")
 _SHOWN_LEVELS = np.array([0.1, 0.5, 0.9])
+_CORRECTED = "Bands and tests allow for the bias of sample quantiles."
 
 
 class Distributions(Sample):
@@ -67,6 +73,10 @@ class Distributions(Sample):
         The quantiles of unweighted draws, as in :func:`numpy.quantile`.
     missing : {"raise", "drop"}
         What becomes of a unit with no draws. Missing draws are always dropped and counted.
+    n_draws : number, or one for each unit, optional
+        How many independent draws lie behind shares, weights or quantiles, so that inference
+        allows for their noise. Whole counts and weighted draws are counted by default;
+        ``numpy.inf`` says that the distributions are exact.
 
     Examples
     --------
@@ -92,7 +102,12 @@ class Distributions(Sample):
 
     @classmethod
     def of_reading(
-        cls, reading: readers.Reading, levels: Any, metric: str, name: str | None
+        cls,
+        reading: readers.Reading,
+        levels: Any,
+        metric: str,
+        name: str | None,
+        n_draws: float | PerUnit | None = None,
     ) -> Self:
         check_choice("metric", metric, _METRICS)
         source, support = reading.source, reading.support
@@ -106,7 +121,7 @@ class Distributions(Sample):
         else:
             limits.QUANTILES.check(len(reading.index) * len(levels), "Use fewer levels.")
             space, points = Wasserstein(levels, support), source.quantile(levels)
-        return cls.__new__(cls).replace(
+        sample = cls.__new__(cls).replace(
             index=reading.index,
             labelled=supplies_labels(reading.index)
             if reading.labelled is None
@@ -119,6 +134,9 @@ class Distributions(Sample):
             name=reading.name if name is None else name,
             notes=notes,
         )
+        if n_draws is None:
+            return sample
+        return sample.replace(raw=source.with_sizes(read_sizes(sample, n_draws, 1)))
 
     @classmethod
     def from_samples(
@@ -133,13 +151,19 @@ class Distributions(Sample):
         name: str | None = None,
         method: str = "median_unbiased",
         missing: str = "raise",
+        order: bool | None = None,
+        n_draws: float | PerUnit | None = None,
     ) -> Self:
         """From raw draws: a ragged list, a dict, or an array with one row a unit.
 
-        With ``weights`` of the same shape, each unit is an exact discrete distribution.
+        With ``weights`` of the same shape, each unit is the discrete distribution of its
+        weighted draws. ``order`` says whether each unit's draws are a series in time; by
+        default they are if they show clear autocorrelation and are not sorted by value.
         """
-        reading = readers.read_samples(samples, weights, index, support, method, missing)
-        return cls.of_reading(reading, levels, metric, name)
+        if not (order is None or isinstance(order, bool | np.bool_)):
+            raise TypeError("order must be True, False or None. For a column, see from_long.")
+        reading = readers.read_samples(samples, weights, index, support, method, missing, order)
+        return cls.of_reading(reading, levels, metric, name, n_draws)
 
     @classmethod
     def from_long(
@@ -158,6 +182,8 @@ class Distributions(Sample):
         name: str | None = None,
         method: str = "median_unbiased",
         missing: str = "raise",
+        order: Hashable | None = None,
+        n_draws: float | PerUnit | None = None,
     ) -> Self:
         """From a table with one row a draw or a bin. Units are sorted by their keys.
 
@@ -172,14 +198,18 @@ class Distributions(Sample):
         count : column name, optional
             How often each row's draw is repeated.
         weight : column name, optional
-            Each row's mass, when the number of draws is unknown.
+            Each row's mass: the weight of a draw, or a share.
         bin_width : float, optional
             Makes ``value`` the left edge of a bin. Mass is uniform within a bin, an absent
             bin is empty, and an open bin is closed by ``support``.
         index : sequence, optional
             The keys of the units to keep, in the order wanted.
+        order : column name or bool, optional
+            The times of draws that form a series, and so tell less than independent ones. By
+            default the rows' own order is used if it shows clear autocorrelation and is not
+            sorted by value. True uses it in any case, and False never.
         """
-        layout = Layout(unit, value, count, weight, bin_width, support, method)
+        layout = Layout(unit, value, count, weight, bin_width, support, method, order)
         if hasattr(data, "map_partitions"):
             from .dask_tables import read_partitioned
 
@@ -202,7 +232,7 @@ class Distributions(Sample):
             reading = reading._replace(
                 source=reading.source.take(wanted), index=reading.index[wanted]
             )
-        return cls.of_reading(reading, levels, metric, name)
+        return cls.of_reading(reading, levels, metric, name, n_draws)
 
     @classmethod
     def from_histograms(
@@ -216,6 +246,7 @@ class Distributions(Sample):
         index: Labels | None = None,
         name: str | None = None,
         missing: str = "raise",
+        n_draws: float | PerUnit | None = None,
     ) -> Self:
         """From counts or shares, one row a unit, with shared ``edges`` or a list for each.
 
@@ -223,7 +254,7 @@ class Distributions(Sample):
         any order and need no ``edges``. ``support`` closes an open bin.
         """
         reading = read_histograms(counts, edges, index, support, missing)
-        return cls.of_reading(reading, levels, metric, name)
+        return cls.of_reading(reading, levels, metric, name, n_draws)
 
     @classmethod
     def from_quantiles(
@@ -235,14 +266,19 @@ class Distributions(Sample):
         metric: str = "wasserstein",
         index: Labels | None = None,
         name: str | None = None,
+        n_draws: float | PerUnit | None = None,
+        method: str = "linear",
     ) -> Self:
         """From quantiles at ``levels``, one row a unit. They are linear in between.
 
-        By default the levels are the labels of the columns.
+        By default the levels are the labels of the columns. With ``n_draws``, ``method`` says
+        how the quantiles were computed; "linear" is the default of NumPy, pandas and R.
         """
+        check_choice("method", method, PLOTTING_POSITIONS)
         reading = readers.read_quantiles(quantiles, levels, index, support)
         assert isinstance(reading.source, QuantileGrid)
-        return cls.of_reading(reading, reading.source.levels, metric, name)
+        source = replace(reading.source, position=plotting_position(method))
+        return cls.of_reading(reading._replace(source=source), source.levels, metric, name, n_draws)
 
     @classmethod
     def from_densities(
@@ -371,24 +407,88 @@ class Distributions(Sample):
         return whole.replace(support=support)
 
     def resolved(self) -> Array:
-        if self.n_draws is None:
+        if (sizes := self.effective_sizes) is None:
             return super().resolved()
-        return sampling_bias.resolved_levels(self.levels, self.n_draws)
+        return sampling_bias.resolved_levels(self.levels, sizes)
 
     def unbiased(self, equal_sizes: bool = False) -> Unbiased:
-        draws = self.source
-        if self.n_draws is None:
+        source, sizes = self.source, self.effective_sizes
+        if sizes is None:
             return super().unbiased()
-        if isinstance(draws, Draws) and not sampling_bias.is_discrete(draws):
-            coords = sampling_bias.unbiased_coords(draws, self.levels, self.resolved())
-            return Unbiased(coords, "Bands and tests allow for the bias of sample quantiles.")
-        if not isinstance(draws, Draws):
-            return Unbiased(self.coords, "Bands are for the mean sample quantile.")
-        note = "The draws have many ties, so bands are for the mean sample quantile."
-        if not equal_sizes:
-            return Unbiased(self.coords, note)
-        note += " Their number varies with the covariates, so tests compare equal subsamples."
-        return Unbiased(sampling_bias.equal_size_coords(draws, self.levels), note)
+        equal_sizes = equal_sizes and self._sizes_differ()
+        if isinstance(source, Atoms):
+            source = source.unweighted() or source
+        if isinstance(source, Atoms) or (isinstance(source, Draws) and source.in_time is not None):
+            return self._extrapolated(source, equal_sizes)
+        assert isinstance(source, Draws | Bins | QuantileGrid)
+        if isinstance(source, Draws) and sampling_bias.is_discrete(source):
+            note = "The draws have many ties, so bands are for the mean sample quantile."
+            if not equal_sizes:
+                return Unbiased(self.coords, note)
+            coords = sampling_bias.expected_subsamples(source).quantile(self.levels)
+            return Unbiased(coords, f"{note} {self._one_size_note()}", True)
+        if not isinstance(source, Draws) and sizes.min() >= MANY_DRAWS:
+            return Unbiased(self.coords, None, True)
+        return self._corrected(source, equal_sizes)
+
+    def _corrected(self, source: Draws | Bins | QuantileGrid, equal_sizes: bool) -> Unbiased:
+        """For independent draws from a continuous law."""
+        assert source.n_draws is not None
+        levels, resolved, note = self.levels, self.resolved(), _CORRECTED
+        many = sampling_bias.low_count(source.n_draws) > sampling_bias.LARGEST_COMMON_SIZE
+        if equal_sizes and not many:
+            if not isinstance(source, Draws):
+                source = rebuilt_draws(source.at_ranks, source.n_draws)
+            source, note = sampling_bias.expected_subsamples(source), self._one_size_note()
+        coords = sampling_bias.corrected(source, levels)
+        if equal_sizes and many:
+            coords = sampling_bias.without_tails(coords, resolved)
+        if isinstance(source, Draws):
+            coords = sampling_bias.with_means(coords, source.means(), levels, resolved)
+        # Bins and grids have kinks, at which the correction is not exact.
+        return Unbiased(coords, note, isinstance(source, Draws) or many)
+
+    def _extrapolated(self, source: Draws | Atoms, equal_sizes: bool) -> Unbiased:
+        """For weighted draws, and for series."""
+        levels, resolved = self.levels, self.resolved()
+        if equal_sizes and source.in_time is None:
+            coords = self._at_one_size(lambda x: sampling_bias.extrapolated(x.source, levels, 1))
+            return Unbiased(coords, self._one_size_note(), True)
+        order = self.fixed_order()
+        coords = sampling_bias.extrapolated(source.take(order), levels)[np.argsort(order)]
+        if equal_sizes:
+            coords = sampling_bias.without_tails(coords, resolved)
+        coords = sampling_bias.with_means(coords, source.means(), levels, resolved)
+        cause = "have unequal weights" if source.in_time is None else "follow each other in time"
+        counted, worth = np.median([source.n_draws, source.effective_sizes], axis=1)
+        note = (
+            f"The draws {cause}, so a typical unit's {counted:,.0f} are worth {worth:,.0f} "
+            f"independent ones. {_CORRECTED}"
+        )
+        return Unbiased(coords, note, source.in_time is not None)
+
+    def halves(self, rng: np.random.Generator) -> Halves | None:
+        raw = self.raw
+        if isinstance(raw, Draws) and raw.in_time is None and self.space.flat:
+            return raw.random_halves(self.levels, rng)
+        return super().halves(rng)
+
+    def _estimates(self, raw: Source) -> Array:
+        if isinstance(self.space, FisherRao):
+            return densities.densities_on(self.space, raw, self.support)
+        return raw.quantile(self.levels)
+
+    def feature_values(self, coords: Array, features: Array) -> Array:
+        values = coords @ features
+        # The levels miss a long tail, so the mean is taken from the source itself.
+        is_mean = (self.coord_weights == features.T).all(axis=1)
+        if is_mean.any() and not isinstance(self.source, QuantileGrid) and len(self.levels) > 1:
+            values[:, is_mean] = self._means[:, None]
+        return values
+
+    @cached_property
+    def _means(self) -> Array:
+        return self.source.means()
 
     def atoms(self) -> Array:
         shared = (self.coords == np.median(self.coords, axis=0)).mean(axis=0) > 0.5

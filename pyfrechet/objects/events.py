@@ -8,9 +8,7 @@ import numpy as np
 
 from ..numerics import ragged
 from ..numerics.arrays import Array
-from ..spaces.base import Metric
-from ..spaces.point_process import CountAndTiming
-from .raw import Halves, joined_offsets
+from .raw import Pool, joined_offsets
 from .sources import Draws
 
 # These crowd towards 0 and 1, where the outermost quantiles of a unit fall.
@@ -53,6 +51,10 @@ class Events:
     def n_draws(self) -> Array:
         return np.maximum(np.diff(self.offsets), 1)
 
+    @property
+    def effective_sizes(self) -> Array:
+        return self.n_draws
+
     def take(self, positions: Array) -> Self:
         events, offsets = ragged.take_rows(self.offsets, positions)
         return replace(self, times=self.times[events], offsets=offsets)
@@ -69,15 +71,9 @@ class Events:
         window = first.reference_times[0], first.reference_times[-1]
         return cls.within(window, times, offsets, first.pooled)
 
-    def halves(self, space: Metric, rng: np.random.Generator) -> Halves | None:
-        if not isinstance(space, CountAndTiming):
-            return None
-        # A fair coin for each event splits a Poisson process into two independent ones.
-        heads = rng.random(len(self.times)) < 0.5
-        both = np.stack([self._only(side).points(space.timing.levels) for side in (heads, ~heads)])
-        both[:, :, 0] *= 2
-        return Halves(*both)
+    def pool(self, rng: np.random.Generator) -> Pool:
+        return Pool(self.offsets, self.only)
 
-    def _only(self, keep: Array) -> Self:
+    def only(self, keep: Array) -> Self:
         offsets = ragged.kept_offsets(self.offsets, keep)
         return replace(self, times=self.times[keep], offsets=offsets)

@@ -12,6 +12,7 @@ from ..numerics.arrays import Array
 from . import times_of_day
 from .bins import are_bins, bin_edges, stated_bin
 from .readers import Reading, Rows, read_bins, read_number, read_points, read_support
+from .sizes import rows_in_time, stated_order
 from .sources import Bins, Support
 from .tables import as_frame, column, numbers_and_unit, numeric_column, unit_codes
 
@@ -29,10 +30,11 @@ class Layout(NamedTuple):
     bin_width: float | None
     support: Any
     method: str
+    order: Hashable | None = None
 
 
 def read_long(data: Any, layout: Layout, missing: str) -> Reading:
-    unit, value, count, weight, bin_width, support, method = layout
+    unit, value, count, weight, bin_width, support, method, order = layout
     table = as_frame(data)
     if count is not None and weight is not None:
         raise ValueError("Give count= for repeated draws or weight= for mass, not both.")
@@ -46,12 +48,20 @@ def read_long(data: Any, layout: Layout, missing: str) -> Reading:
     values, upper, measure = _values_or_bins(table, value, width, mass is not None)
     present = ~np.isnan(values) if upper is None else ~(np.isnan(values) & np.isnan(upper))
     codes, index = unit_codes(table, unit, present)
+    if (in_time := stated_order(order)) and (upper is not None or count is not None):
+        raise ValueError("order= needs one row for each draw, so it cannot go with bins or count=.")
+    if in_time and order is not True:
+        draws = values[:, None] if mass is None else np.column_stack([values, mass])
+        timed = rows_in_time(table, order, draws, codes)
+        codes, values, mass = codes[timed], values[timed], None if mass is None else mass[timed]
     if upper is None:
         rows = Rows(*ragged.group(codes, len(index), values))._replace(measure=measure)
         if mass is not None:
             rows = rows._replace(mass=ragged.group(codes, len(index), mass)[0])
         names = f"column {name!r}", f"Column {mass_name!r}"
-        reading = read_points(rows, index, support, method, missing, *names, count is not None)
+        reading = read_points(
+            rows, index, support, method, missing, *names, count is not None, in_time
+        )
     else:
         if measure == "h":
             values, upper = _bins_of_the_day(values, upper, read_support(support))

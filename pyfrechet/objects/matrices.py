@@ -17,6 +17,7 @@ from ..spaces.covariance import CholeskyMetric, PowerMetric
 from .columns import refuse_key_columns
 from .labels import chosen_names, select_units
 from .sample import Unbiased
+from .sizes import read_sizes
 from .square import (
     LABELS,
     TOLERANCE,
@@ -27,9 +28,11 @@ from .square import (
     refuse_cells,
     symmetrized,
 )
+from .subsamples import common_size
 from .tables import (
     Columns,
     Labels,
+    PerUnit,
     RowsOfNumbers,
     Table,
     as_frame,
@@ -38,12 +41,14 @@ from .tables import (
     refuse_units,
     unit_index,
 )
-from .vectors import SINGULAR, Vectors, read_vectors
+from .vectors import SINGULAR, LostVectors, Vectors, read_vectors
 
 _ALPHAS = {"frobenius": 1.0, "power": None, "log_euclidean": 0.0}
 _SINGLE_PRECISION = float(np.finfo(np.float32).eps)
 # Ranks count no eigenvalue below this, since a fit's rounding exceeds that of its data.
 _RANK_FLOOR = 1e-10
+# With this many independent vectors a variable, each half has enough for a bias of order 1 / N.
+_DRAWS_A_VARIABLE = 4
 
 
 class _Semidefinite(SquareMatrices):
@@ -51,7 +56,7 @@ class _Semidefinite(SquareMatrices):
     _power_space: ClassVar[type[PowerMetric]]
 
     space: PowerMetric | CholeskyMetric
-    raw: Vectors | None
+    raw: Vectors | LostVectors | None
     # An eigenvalue of the correlations below this is zero, in the precision of the input.
     rounding: float
 
@@ -64,6 +69,7 @@ class _Semidefinite(SquareMatrices):
         index: Labels | None = None,
         names: Labels | None = None,
         name: str | None = None,
+        n_draws: float | PerUnit | None = None,
     ) -> None:
         stack, index, names = read_matrices(matrices, index, names)
         size = stack.shape[1]
@@ -93,6 +99,8 @@ class _Semidefinite(SquareMatrices):
         refuse_units(~valid, index, "Matrices are not positive semidefinite")
         _refuse_singular(space, regular, index)
         self._assign(index, points=points, space=space, names=names, name=name, rounding=rounding)
+        if n_draws is not None and (sizes := read_sizes(self, n_draws, 2)) is not None:
+            self._assign(index, raw=LostVectors(points, sizes))
 
     @classmethod
     def _space(cls, size: int, metric: str, alpha: Any) -> PowerMetric | CholeskyMetric:
@@ -145,20 +153,26 @@ class _Semidefinite(SquareMatrices):
         data: RowsOfNumbers,
         unit: Columns | None = None,
         columns: Columns | None = None,
+        *,
+        order: Hashable | None = None,
         **options: Any,
     ) -> Self:
         """From each unit's raw vectors, with divisor m - 1 for m vectors.
 
         ``data`` is a table with one row a vector, whose variables are ``columns`` (by default
         all but ``unit``); or a list or dict with a table or an m by q array for each unit.
-        Incomplete vectors are dropped and counted. Other options are the constructor's.
+        Incomplete vectors are dropped and counted. ``order`` is as in
+        :meth:`Distributions.from_long`. Other options are the constructor's.
         """
-        vectors, index, names, notes = read_vectors(data, unit, columns, options.pop("index", None))
+        if "n_draws" in options:
+            raise ValueError("n_draws= is for ready-made matrices. Vectors are counted.")
+        labels = options.pop("index", None)
+        vectors, index, names, notes = read_vectors(data, unit, columns, labels, order)
         size = vectors.values.shape[1]
         check_entries(len(index), size)
         own = None if names is None else pd.Index(names, tupleize_cols=False)
-        order, names = chosen_names(own, options.pop("names", None), size)
-        vectors = vectors if order is None else Vectors(vectors.values[:, order], vectors.offsets)
+        chosen, names = chosen_names(own, options.pop("names", None), size)
+        vectors = vectors if chosen is None else vectors.with_columns(chosen)
         stack = cls._of_covariances(group_covariances(vectors.values, vectors.offsets), index)
         metric, alpha = options.pop("metric", "frobenius"), options.pop("alpha", None)
         sample = cls(stack, index=index, names=names, **options).replace(raw=vectors, notes=notes)
@@ -194,16 +208,41 @@ class _Semidefinite(SquareMatrices):
         return {label + form: x for label, x in varying or shown}
 
     def unbiased(self, equal_sizes: bool = False) -> Unbiased:
-        if self.space.metric == "Frobenius":
-            return Unbiased(self.coords)
-        note = f"Effects are on the {self.space.metric} coordinates, not on the matrices' entries."
-        return Unbiased(self.coords, note)
+        notes = []
+        if self.space.metric != "Frobenius":
+            notes.append(
+                f"Effects are on the {self.space.metric} coordinates, not on the matrices' entries."
+            )
+        in_time = isinstance(self.raw, Vectors) and self.raw.in_time
+        # Only the covariance of independent vectors has no bias.
+        size_free = not (notes or in_time or isinstance(self.space, CorrelationMetric))
+        if equal_sizes and not size_free and self._sizes_differ():
+            coords, size_free = self._at_one_size(_extrapolated), True
+            notes.append(self._one_size_note("vectors"))
+        else:
+            coords = _extrapolated(self)
+        if coords is not self.coords and in_time:
+            notes.append("Bands and tests allow for vectors that follow each other in time.")
+        return Unbiased(coords, " ".join(notes) or None, size_free)
+
+    def _estimates(self, raw: Vectors) -> Array:
+        points = np.full(self.shape, np.nan)
+        units = np.flatnonzero(raw.n_draws > 1)
+        enough = raw if len(units) == len(self) else raw.take(units)
+        stack = group_covariances(enough.values, enough.offsets)
+        valid: Any = np.ones(len(units), bool)
+        if not self.space.allows_singular:
+            valid = is_definite(stack, SINGULAR)
+        elif isinstance(self.space, CorrelationMetric):
+            valid = diagonals(stack).all(axis=1)
+        points[units[valid]] = self._of_covariances(stack[valid], self.index[units[valid]])
+        return points
 
     def joined(self, others: Sequence[Self]) -> Self:
         return super().joined(others).replace(rounding=max(x.rounding for x in (self, *others)))
 
     def _reordered(self, order: Array) -> Self:
-        raw = self.raw and Vectors(self.raw.values[:, order], self.raw.offsets)
+        raw = self.raw and self.raw.with_columns(order)
         return super()._reordered(order).replace(raw=raw)
 
 
@@ -222,6 +261,9 @@ class Covariances(_Semidefinite):
         The labels of the units and of the variables. Where the data have their own, the ones
         to keep, in the order wanted.
     name : str, optional
+    n_draws : number, or one for each unit, optional
+        How many independent vectors each matrix was computed from, so that unequal numbers do
+        not pass for an effect. The vectors are taken to be normal.
 
     Examples
     --------
@@ -299,6 +341,18 @@ class Correlations(_Semidefinite):
     @classmethod
     def _of_covariances(cls, covariances: Array, index: pd.Index) -> Array:
         return _correlations(covariances, index)
+
+
+def _extrapolated(sample: _Semidefinite) -> Array:
+    """Series may differ in persistence at one length. Halves in time have twice their bias."""
+    raw, coords = sample.raw, sample.coords
+    if not (isinstance(raw, Vectors) and raw.in_time):
+        return coords
+    # In halves that are nearly singular, the bias is far more than twice the whole's.
+    if common_size(raw.effective_sizes) < _DRAWS_A_VARIABLE * len(sample.names):
+        return coords
+    halves = sample.halves(np.random.default_rng(0))
+    return coords if halves is None else 2 * coords - (halves.first + halves.second) / 2
 
 
 def _correlations(covariances: Array, index: pd.Index) -> Array:

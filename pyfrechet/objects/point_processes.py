@@ -179,7 +179,8 @@ class PointProcesses(Sample):
     def timing(self) -> Distributions:
         """Each unit's distribution of event times."""
         levels, quantiles = self.space.timing.levels, np.ascontiguousarray(self.points[:, 1:])
-        source = QuantileGrid(quantiles, levels, self.window, self.n_draws)
+        position = 0.0 if self.method == "pooled" else 1.0
+        source = QuantileGrid(quantiles, levels, self.window, self.n_draws, position)
         reading = Reading(source, self.index, self.window, labelled=self.labelled)
         return Distributions.of_reading(reading, levels, "wasserstein", self.name or "time")
 
@@ -217,10 +218,36 @@ class PointProcesses(Sample):
         return whole.replace(points=points, space=CountAndTiming(levels, self.window, scale))
 
     def unbiased(self, equal_sizes: bool = False) -> Unbiased:
-        if self.raw is None or np.median(self.points[:, 0]) >= _MANY_EVENTS:
-            return Unbiased(self.coords)
-        note = "Few events pull a unit's times towards the rest, which weakens effects on them."
-        return Unbiased(self.coords, note)
+        coords, notes = self.coords, []
+        if equal_sizes and self._sizes_differ():
+            coords, notes = self._at_one_size(lambda x: x.coords), [self._one_size_note("events")]
+        if self.raw is not None and np.median(self.points[:, 0]) < _MANY_EVENTS:
+            notes.append(
+                "Few events pull a unit's times towards the rest, which weakens effects on them."
+            )
+        return Unbiased(coords, " ".join(notes) or None, equal_sizes)
+
+    def _estimates(self, raw: Events) -> Array:
+        """A count is observed whole, so only the times are estimated again."""
+        points = raw.points(self.space.timing.levels)
+        points[:, 0] = self.points[:, 0]
+        if (seen := points[:, 0] > 0).any():
+            # A unit without events says nothing of their times, so it must be like the rest.
+            points[~seen, 1:] = points[seen, 1:].mean(axis=0)
+        return points
+
+    def split(self, rng: np.random.Generator) -> tuple[Self, Self] | None:
+        if (events := self.raw) is None:
+            return None
+
+        # A fair coin for each event splits a Poisson process into two independent ones.
+        heads = rng.random(len(events.times)) < 0.5
+        return self._doubled(events.only(heads)), self._doubled(events.only(~heads))
+
+    def _doubled(self, half: Events) -> Self:
+        points = half.points(self.space.timing.levels)
+        points[:, 0] *= 2
+        return self.replace(points=points, raw=half)
 
     def features(self) -> dict[str, Array]:
         count = np.eye(1, self.shape[1])[0]

@@ -15,6 +15,7 @@ from ..numerics.quadrature import midpoints, trapezoid_weights
 from . import times_of_day
 from .columns import grid_of, order_on_grid, paired_columns, refuse_key_columns
 from .labels import Carried, carried, chosen_units, in_order_of, select_units
+from .sizes import are_draws, as_counts, is_series
 from .sources import UNBOUNDED, Atoms, Bins, DensityGrid, Draws, QuantileGrid, Source, Support
 from .tables import (
     Labels,
@@ -221,7 +222,13 @@ def ragged_rows(given: Carried, what: str) -> tuple[Rows, pd.Index]:
 
 
 def read_samples(
-    samples: Any, weights: Any, index: Labels | None, support: Any, method: str, missing: str
+    samples: Any,
+    weights: Any,
+    index: Labels | None,
+    support: Any,
+    method: str,
+    missing: str,
+    in_time: bool | None,
 ) -> Reading:
     given = carried(samples)
     positions, labels = chosen_units(given, index)
@@ -237,7 +244,7 @@ def read_samples(
         advice = f"The first has {points[first]} points and {masses[first]} weights."
         refuse_units(points != masses, units, "Points and weights differ in number", advice)
         rows = rows._replace(mass=mass.values)
-    return read_points(rows, units, support, method, missing, "samples", "weights", counted=False)
+    return read_points(rows, units, support, method, missing, "samples", "weights", False, in_time)
 
 
 def _draw_by_draw(draws: Any, weights: Any) -> Any:
@@ -263,8 +270,12 @@ def read_points(
     what: str,
     mass_name: str,
     counted: bool,
+    in_time: bool | None,
 ) -> Reading:
-    """Draws, counted draws or weighted points. Missing values are dropped and noted."""
+    """Draws, counted draws or weighted points. Missing values are dropped and noted.
+
+    ``in_time`` says whether the rows are a series; by default they are judged by their look.
+    """
     check_choice("method", method, PLOTTING_POSITIONS)
     values, offsets, mass, measure = rows
     support = read_support(support)
@@ -284,22 +295,42 @@ def read_points(
     offsets, kept, notes = drop_empty(offsets, index, missing, what)
     source: Source
     if mass is None:
+        in_time, noted = is_series(values, offsets, in_time)
+        series = values.copy() if in_time else None
         ragged.sort_rows(values, offsets)
-        source = Draws(values, offsets, None, method)
-    else:
-        order = ragged.argsort_rows(values, offsets)
+        source = Draws(values, offsets, None, method, series)
+    elif counted:
+        most = ragged.row_sums(mass, offsets).max()
+        limits.DRAWS_IN_A_UNIT.check(most, "Pass the counts as weight=.")
+        order, noted = ragged.argsort_rows(values, offsets), ()
         values, mass = values[order], mass[order]
-        if counted:
-            most = ragged.row_sums(mass, offsets).max()
-            limits.DRAWS_IN_A_UNIT.check(most, "Pass the counts as weight=.")
-        counts = mass.astype(np.int64) if counted else None
-        source = Draws(values, offsets, counts, method) if counted else Atoms(values, offsets, mass)
+        source = Draws(values, offsets, mass.astype(np.int64), method)
+    else:
+        source, noted = _weighted_points(values, offsets, mass, in_time)
+        values, mass = source.values, source.mass
+    notes += noted
     extent = np.column_stack([values[offsets[:-1]], values[offsets[1:] - 1]])
     refuse_units(np.isinf(extent).any(axis=1), kept, f"There are infinite values in {what}")
     _check_inside(extent, support, kept, f"A draw in {what}")
     if measure == "h" or (measure is None and times_of_day.may_be_hours(extent, support)):
         times_of_day.check_midnight(values, offsets, mass, measure == "h", what)
     return Reading(source, kept, support, notes, labelled=supplies_labels(index), lost=lost)
+
+
+def _weighted_points(
+    values: Array, offsets: Array, mass: Array, in_time: bool | None
+) -> tuple[Atoms, tuple[str, ...]]:
+    order = ragged.argsort_rows(values, offsets)
+    ordered = values[order]
+    if not (in_time or are_draws(ordered, offsets)):
+        return Atoms(ordered, offsets, mass[order], counts=as_counts(mass[order])), ()
+    if (tied := ordered[1:] == ordered[:-1]).any():
+        # Tied draws go by their weights, so that subsamples do not depend on the table's order.
+        runs = np.cumsum(np.append(True, ~tied)) + ragged.row_ids(offsets)
+        order = order[np.argsort(runs + 1j * mass[order], kind="stable")]
+    in_time, notes = is_series(values, offsets, in_time)
+    series = np.column_stack([values, mass]) if in_time else None
+    return Atoms(ordered, offsets, mass[order], drawn=True, in_time=series), notes
 
 
 def read_bins(
@@ -330,7 +361,7 @@ def read_bins(
     edges = np.sort(pd.unique(np.concatenate([lower, upper])))
     edges = edges[np.isfinite(edges)]
     offsets, kept, notes = drop_empty(ragged.kept_offsets(offsets, keep), index, missing, what)
-    source = Bins(lower[keep], upper[keep], mass[keep], offsets, edges)
+    source = Bins(lower[keep], upper[keep], mass[keep], offsets, edges, as_counts(mass[keep]))
     overlaps = np.append(False, source.lower[1:] < source.upper[:-1])
     overlaps[offsets[:-1]] = False
     refuse_units(np.logical_or.reduceat(overlaps, offsets[:-1]), kept, "Bins overlap")

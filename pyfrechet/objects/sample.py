@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import html
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from ..inference.resampling import canonical_order
 from ..numerics.arrays import Array, frozen, row_blocks
 from ..numerics.checks import check_count, first_few
 from ..numerics.errors import NoCoordinatesError, UndefinedError
@@ -19,6 +20,7 @@ from ..report.frames import stacked_index
 from ..report.plots import AxesArg, label_axes, panels, plot_curves
 from ..report.summary import label_text
 from ..spaces.base import FlatSpace, Metric, Space
+from . import subsamples
 from .columns import column_order, refuse_key_columns
 from .labels import is_column_of, select_units
 from .matching import index_level, numbers_per_unit, per_unit
@@ -51,6 +53,8 @@ class Unbiased(NamedTuple):
 
     coords: Array
     note: str | None = None
+    # Whether their mean, where it is resolved, is free of the units' numbers of draws.
+    size_free: bool = False
 
 
 class GuardedLabels:
@@ -320,6 +324,12 @@ class Sample:
         counts = None if self.raw is None else self.raw.n_draws
         return None if counts is None else counts.copy()
 
+    @property
+    def effective_sizes(self) -> Array | None:
+        """How many independent draws each unit's are worth, given their weights and order."""
+        sizes = None if self.raw is None else self.raw.effective_sizes
+        return None if sizes is None else sizes.copy()
+
     def resolved(self) -> Array:
         """A mask of the coordinates that inference may use."""
         return np.ones(self.coords.shape[1], bool)
@@ -327,17 +337,80 @@ class Sample:
     def unbiased(self, equal_sizes: bool = False) -> Unbiased:
         """The coordinates without the bias that few draws cause.
 
-        Where it cannot be removed, ``equal_sizes`` asks to make it the same in every unit.
+        With ``equal_sizes``, whatever bias is left is the same in every unit, at every
+        coordinate.
         """
-        return Unbiased(self.coords)
+        if not (equal_sizes and self._sizes_differ()):
+            return Unbiased(self.coords)
+        return Unbiased(self._at_one_size(lambda part: part.coords), self._one_size_note(), True)
 
     def atoms(self) -> Array:
         """A mask of the coordinates where most units share a value that others may leave."""
         return np.zeros(self.coords.shape[1], bool)
 
     def halves(self, rng: np.random.Generator) -> Halves | None:
-        """A random split of each unit's draws, if there are draws."""
-        return None if self.raw is None else self.raw.halves(self.space, rng)
+        """The coordinates of the two samples that ``split`` gives."""
+        parts = self.split(rng)
+        return None if parts is None else Halves(parts[0].coords, parts[1].coords)
+
+    def split(self, rng: np.random.Generator) -> tuple[Self, Self] | None:
+        """The units estimated twice, from halves of their draws whose errors are independent.
+
+        None if the draws are unknown, or too few for each half to be an object.
+        """
+        if self.raw is None or (parts := subsamples.in_two(self.raw, rng)) is None:
+            return None
+        first, second = (self.replace(points=self._estimates(x), raw=x) for x in parts)
+        return None if np.isnan(first.points + second.points).any() else (first, second)
+
+    def equally_noisy(self, seed: int = 0) -> Self:
+        """Each unit estimated again from a random subsample, of one size in all units.
+
+        The units then have the same bias and the same noise, in any space. If their numbers of
+        draws are equal or unknown, this is the sample itself.
+        """
+        return next(self._subsamples(seed, 1)) if self._sizes_differ() else self
+
+    def fixed_order(self) -> Array:
+        """An order of the units that depends neither on that of the rows nor on their scale."""
+        flat = self.points.reshape(len(self), -1)
+        sizes = self.effective_sizes
+        # Weights with no pattern keep different objects from tying.
+        keys = [(flat - flat[0]) @ np.sqrt(np.arange(2, flat.shape[1] + 2)), flat[:, -1]]
+        return canonical_order(*keys, *([] if sizes is None else [sizes]))
+
+    def _estimates(self, raw: Any) -> Array:
+        """The points that part of the raw data gives; missing where it gives none."""
+        raise NotImplementedError
+
+    def _sizes_differ(self) -> bool:
+        return (sizes := self.effective_sizes) is not None and np.ptp(sizes) > 1e-9 * sizes[0]
+
+    def _subsamples(self, seed: int, count: int | None = None) -> Iterator[Self]:
+        assert self.raw is not None
+        order, rng = self.fixed_order(), np.random.default_rng(seed)
+        back = np.argsort(order)
+        for part in subsamples.of_one_size(self.raw.take(order), rng, count):
+            raw = part.take(back)
+            points = self._estimates(raw)
+            yield self.replace(points=np.where(np.isnan(points), self.points, points), raw=raw)
+
+    def _at_one_size(self, coords: Callable[[Self], Array]) -> Array:
+        """The mean over subsamples of one size, which is about as precise as the whole."""
+        mean = np.zeros(self.coords.shape)
+        for count, part in enumerate(self._subsamples(0), 1):
+            mean += (coords(part) - mean) / count
+        return mean
+
+    def _one_size_note(self, draws: str = "draws") -> str:
+        return (
+            f"Units have unequal numbers of {draws}. So that this cannot pass for an effect, "
+            "tests and bands compare subsamples of one size."
+        )
+
+    def feature_values(self, coords: Array, features: Array) -> Array:
+        """Each unit's value of some weighted sums of its ``coords``, one a column."""
+        return coords @ features
 
     def features(self) -> dict[str, Array]:
         """The few weighted sums of coordinates that a summary shows."""

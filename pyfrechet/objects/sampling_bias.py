@@ -2,28 +2,31 @@
 
 import numpy as np
 
-from ..numerics import ragged
 from ..numerics.arrays import Array
-from ..numerics.order_statistics import at_ranks, quantile_ranks
+from ..numerics.order_statistics import sample_quantiles
 from ..numerics.quadrature import cell_widths
 from ..numerics.quantile_bias import subsample_order_statistics, unbiased_quantiles
-from .sources import Draws
+from . import subsamples
+from .raw import Raw
+from .sources import Atoms, Bins, Draws, QuantileGrid, Source
 
 # Ties in fewer draws than this are rounding, and the draws count as continuous.
 _TIED_SHARE = 0.1
 # Larger subsamples cost time, and the bias is already negligible.
-_LARGEST_COMMON_SIZE = 500
+LARGEST_COMMON_SIZE = 500
+# Averaging over this many random splits leaves little of their own noise.
+_SPLITS = 4
 
 
-def _low_count(sizes: Array) -> int:
+def low_count(sizes: Array) -> float:
     """A small number of draws that one tiny unit does not decide."""
-    return int(np.quantile(sizes, 0.05, method="higher"))
+    return float(np.quantile(sizes, 0.05, method="higher"))
 
 
 def resolved_levels(levels: Array, sizes: Array) -> Array:
     """The levels with about two draws beyond them; at the least, the most central."""
     offset = np.abs(levels - 0.5)
-    return offset <= max(0.5 - 1.9 / _low_count(sizes), offset.min()) + 1e-12
+    return offset <= max(0.5 - 1.9 / low_count(sizes), offset.min()) + 1e-12
 
 
 def is_discrete(draws: Draws) -> bool:
@@ -33,26 +36,59 @@ def is_discrete(draws: Draws) -> bool:
     return bool(1 + np.count_nonzero(rises) < (1 - _TIED_SHARE) * draws.n_draws.sum())
 
 
-def unbiased_coords(draws: Draws, levels: Array, resolved: Array) -> Array:
-    """Quantiles with no bias at the resolved levels, and the sample mean as their integral."""
-    out = unbiased_quantiles(draws.values, draws.offsets, draws.counts, draws.n_draws, levels)
+def corrected(source: Draws | Bins | QuantileGrid, levels: Array) -> Array:
+    """Quantiles without the bias of independent draws from a smooth law."""
+    assert source.n_draws is not None
+    return unbiased_quantiles(source.at_ranks, source.n_draws, levels)
+
+
+def extrapolated(source: Source, levels: Array, n_splits: int = _SPLITS) -> Array:
+    """Quantiles without the bias that falls as 1 / N, whatever the weights and the dependence.
+
+    Half the draws have twice that bias, so the estimate is twice the whole less the mean of
+    the halves (Quenouille, 1949).
+    """
+
+    def quantiles(part: Raw) -> Array:
+        if isinstance(part, Atoms):
+            return part.smooth_quantile(levels)
+        assert isinstance(part, Draws)
+        rule = "median_unbiased"
+        return sample_quantiles(part.values, part.offsets, part.counts, part.n_draws, levels, rule)
+
+    assert isinstance(source, Draws | Atoms)
+    rng, out = np.random.default_rng(0), 2 * quantiles(source)
+    n_splits = n_splits if source.in_time is None else 1  # a series has one split
+    for _ in range(n_splits):
+        for half in subsamples.in_two(source, rng) or ():
+            out -= quantiles(half) / (2 * n_splits)
+    return out
+
+
+def with_means(quantiles: Array, means: Array, levels: Array, resolved: Array) -> Array:
+    """Move the unresolved levels so that the quantiles' integral is the mean."""
     if not resolved.all():
         widths = cell_widths(levels, 0.0, 1.0)
-        amounts = draws.values if draws.counts is None else draws.values * draws.counts
-        excess = out @ widths - ragged.row_sums(amounts, draws.offsets) / draws.n_draws
-        out[:, ~resolved] -= excess[:, None] / widths[~resolved].sum()
-    return out
+        quantiles[:, ~resolved] -= (quantiles @ widths - means)[:, None] / widths[~resolved].sum()
+    return quantiles
 
 
-def equal_size_coords(draws: Draws, levels: Array) -> Array:
-    """The quantiles to expect from one number of draws, the same in every unit."""
-    size = min(_low_count(draws.n_draws), _LARGEST_COMMON_SIZE)
-    ordered = subsample_order_statistics(
-        draws.values, draws.offsets, draws.counts, draws.n_draws, size
-    )
-    ranks = quantile_ranks(np.array([[size]]), levels, draws.method)
-    units = np.arange(len(ordered) + 1)
-    out = at_ranks(ordered.ravel(), units * size, None, ranks, 0 * units[1:])
-    if len(short := np.flatnonzero(draws.n_draws < size)):
-        out[short] = draws.take(short).quantile(levels)
-    return out
+def without_tails(quantiles: Array, resolved: Array) -> Array:
+    """The unresolved levels, whose bias is unknown, repeat the nearest resolved one."""
+    first, last = np.flatnonzero(resolved)[[0, -1]]
+    return quantiles[:, np.arange(len(resolved)).clip(first, last)]
+
+
+def expected_subsamples(draws: Draws) -> Draws:
+    """The sorted draws to expect in a subsample of one size. Smaller units keep their own."""
+    sizes = draws.n_draws
+    size = int(min(low_count(sizes), LARGEST_COMMON_SIZE))
+    ordered = subsample_order_statistics(draws.values, draws.offsets, draws.counts, sizes, size)
+    equal = Draws(ordered.ravel(), np.arange(len(sizes) + 1) * size, None, draws.method)
+    if not len(short := np.flatnonzero(sizes < size)):
+        return equal
+    positions = np.arange(len(sizes))
+    positions[short] = len(sizes) + np.arange(len(short))
+    both = Draws.joined([equal, draws.take(short)])
+    assert both is not None
+    return both.take(positions)

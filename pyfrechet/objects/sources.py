@@ -8,25 +8,30 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from ..numerics import ragged
+from ..numerics import ragged, series
 from ..numerics.arrays import Array, row_blocks
 from ..numerics.order_statistics import (
     PLOTTING_POSITIONS,
+    at_ranks,
+    binned_at_ranks,
+    continued,
+    normal_scores,
     quantile_ranks,
     random_halves,
     sample_quantiles,
 )
 from ..numerics.piecewise import Knots, interleave, linear_density_cdf, linear_density_quantiles
+from ..numerics.quantile_bias import RankReader
 from ..numerics.smoothing import rule_of_thumb, smoothed_density
-from ..spaces.base import Metric
-from ..spaces.wasserstein import Wasserstein
-from .raw import Halves, joined_offsets
+from .raw import Halves, Pool, joined_offsets
 
 Support = tuple[float, float]
 UNBOUNDED = (-np.inf, np.inf)
 # Quantiles are trusted to be linear over this range of levels: beyond the ends of their grid,
 # and between its levels. Percentiles pass both tests, and quartiles neither.
 _LONGEST_CONTINUATION, _WIDEST_GAP = 0.025, 0.2
+# Where draws are rebuilt from a summary of them, neighbours beyond this many share a value.
+_REBUILT = 1000
 
 
 class Source(ABC):
@@ -50,8 +55,22 @@ class Source(ABC):
     def n_draws(self) -> Array | None:
         return None
 
-    def halves(self, space: Metric, rng: np.random.Generator) -> Halves | None:
+    @property
+    def effective_sizes(self) -> Array | None:
+        return self.n_draws
+
+    def pool(self, rng: np.random.Generator) -> Pool | None:
         return None
+
+    def with_sizes(self, sizes: Array | None) -> Self:
+        """The same, estimated from so many independent draws; None if they are exact."""
+        raise ValueError(
+            f"n_draws= is for weights, shares and quantiles. These are {self.description}, "
+            "which are counted."
+        )
+
+    def means(self) -> Array:
+        return self.moments()[:, 0]
 
     def quantile(self, levels: Array) -> Array:
         return self.knots().quantile(levels)
@@ -84,19 +103,49 @@ class Source(ABC):
 
 @dataclass(frozen=True, eq=False)
 class Draws(Source):
-    """Raw draws, sorted within each unit. ``counts`` repeats each value."""
+    """Raw draws, sorted within each unit. ``counts`` repeats each value.
+
+    If each unit's draws are a series, ``in_time`` holds them again in their order.
+    """
 
     description = "draws"
     values: Array
     offsets: Array
     counts: Array | None = None
     method: str = "median_unbiased"
+    in_time: Array | None = None
 
     @cached_property
     def n_draws(self) -> Array:
         if self.counts is None:
             return np.diff(self.offsets)
         return ragged.row_sums(self.counts, self.offsets)
+
+    @cached_property
+    def effective_sizes(self) -> Array:
+        if self.in_time is None:
+            return self.n_draws
+        return series.effective_sizes(self.in_time[:, None], self.offsets)
+
+    def pool(self, rng: np.random.Generator) -> Pool:
+        return Pool(self.offsets, self._keeping, self.counts, self.in_time is not None)
+
+    def _keeping(self, shares: Array) -> Self:
+        keep = shares > 0
+        offsets = ragged.kept_offsets(self.offsets, keep)
+        if self.in_time is None:
+            counts = None if self.counts is None else shares[keep]
+            return replace(self, values=self.values[keep], offsets=offsets, counts=counts)
+        values = self.in_time[keep]
+        ragged.sort_rows(values, offsets)
+        return replace(self, values=values, offsets=offsets, in_time=self.in_time[keep])
+
+    def at_ranks(self, units: slice, ranks: Array, which: Array) -> Array:
+        return at_ranks(self.values, self.offsets[units.start :], self.counts, ranks, which)
+
+    def means(self) -> Array:
+        amounts = self.values if self.counts is None else self.values * self.counts
+        return ragged.row_sums(amounts, self.offsets) / self.n_draws
 
     def _repeats(self) -> Array:
         return np.ones(len(self.values)) if self.counts is None else self.counts.astype(float)
@@ -106,8 +155,8 @@ class Draws(Source):
 
     def take(self, positions: Array) -> Self:
         elements, offsets = ragged.take_rows(self.offsets, positions)
-        counts = None if self.counts is None else self.counts[elements]
-        return replace(self, values=self.values[elements], offsets=offsets, counts=counts)
+        counts, in_time = _taken(self.counts, elements), _taken(self.in_time, elements)
+        return type(self)(self.values[elements], offsets, counts, self.method, in_time)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self | None:
@@ -117,9 +166,9 @@ class Draws(Source):
         if any(part.counts is not None for part in parts):
             counts = np.concatenate([cls._repeats(part) for part in parts]).astype(np.int64)
         values = np.concatenate([part.values for part in parts])
-        return cls(
-            values, joined_offsets([part.offsets for part in parts]), counts, parts[0].method
-        )
+        offsets = joined_offsets([part.offsets for part in parts])
+        in_time = _all_or_none([part.in_time for part in parts])
+        return cls(values, offsets, counts, parts[0].method, in_time)
 
     def _bandwidths(self) -> Array:
         return rule_of_thumb(self.knots(), self.n_draws)
@@ -138,37 +187,137 @@ class Draws(Source):
         levels = interleave((last - repeats + 1 - a) / span, (last - a) / span)
         return Knots(np.repeat(self.values, 2), levels, 2 * self.offsets).cdf(x)
 
-    def halves(self, space: Metric, rng: np.random.Generator) -> Halves | None:
-        """The quantiles of two random halves. A unit of one draw gives it to both."""
-        if not isinstance(space, Wasserstein):
-            return None
+    def random_halves(self, levels: Array, rng: np.random.Generator) -> Halves:
+        """The quantiles of two halves of independent draws, without storing the halves."""
         sizes = np.maximum([self.n_draws // 2, self.n_draws - self.n_draws // 2], 1)
-        ranks = quantile_ranks(sizes[..., None], space.levels, self.method)
+        ranks = quantile_ranks(sizes[..., None], levels, self.method)
         both = random_halves(self.values, self.offsets, self.counts, self.n_draws, ranks, rng)
         both[0, self.n_draws == 1] = both[1, self.n_draws == 1]
         return Halves(*both)
 
 
+def _taken(values: Array | None, positions: Array) -> Array | None:
+    return None if values is None else values[positions]
+
+
+def _all_or_none(parts: Sequence[Array | None]) -> Array | None:
+    known = [part for part in parts if part is not None]
+    return np.concatenate(known) if len(known) == len(parts) else None
+
+
+def _whole_counts(mass: Array, offsets: Array, sizes: Array | None) -> Array | None:
+    """The counts, with these totals, that are nearest to being in proportion to the mass."""
+    if sizes is None:
+        return None
+    below = ragged.row_cumsums(mass, offsets)
+    below = np.rint(below * np.repeat(sizes / below[offsets[1:] - 1], np.diff(offsets)))
+    counts = np.diff(below, prepend=0.0)
+    counts[offsets[:-1]] = below[offsets[:-1]]
+    return counts.astype(np.int64)
+
+
+def rebuilt_draws(read: RankReader, sizes: Array) -> Draws:
+    """Draws with the order statistics that ``read`` gives."""
+    width = min(sizes.max(), _REBUILT)
+    values, counts = [], []
+    for units in row_blocks(len(sizes), width):
+        last = sizes[units, None] * np.arange(width + 1) // width
+        repeats = np.diff(last)
+        ranks = np.maximum(last[:, 1:] - (repeats - 1).clip(0) / 2, 1)
+        values.append(read(units, ranks, np.arange(len(ranks)))[repeats > 0])
+        counts.append(repeats[repeats > 0])
+    offsets = ragged.offsets_of(np.minimum(sizes, width))
+    return Draws(np.concatenate(values), offsets, np.concatenate(counts))
+
+
 @dataclass(frozen=True, eq=False)
 class Atoms(Source):
-    """Exact discrete distributions: sorted points with positive mass."""
+    """Discrete distributions: sorted points with positive mass.
+
+    The points are weighted draws if ``drawn``, or have ``counts`` draws each, or else are exact.
+    If the draws are a series, ``in_time`` holds each one's value and mass in their order.
+    """
 
     description = "weighted points"
     values: Array
     offsets: Array
     mass: Array
+    drawn: bool = False
+    counts: Array | None = None
+    in_time: Array | None = None
 
     def knots(self) -> Knots:
         return Knots.of_segments(self.values, self.values, self.mass, self.offsets)
 
     def take(self, positions: Array) -> Self:
-        elements, offsets = ragged.take_rows(self.offsets, positions)
-        return type(self)(self.values[elements], offsets, self.mass[elements])
+        rows, offsets = ragged.take_rows(self.offsets, positions)
+        counts, in_time = _taken(self.counts, rows), _taken(self.in_time, rows)
+        return type(self)(self.values[rows], offsets, self.mass[rows], self.drawn, counts, in_time)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         values, mass = np.hstack([(part.values, part.mass) for part in parts])
-        return cls(values, joined_offsets([part.offsets for part in parts]), mass)
+        return cls(
+            values,
+            joined_offsets([part.offsets for part in parts]),
+            mass,
+            all(part.drawn for part in parts),
+            _all_or_none([part.counts for part in parts]),
+            _all_or_none([part.in_time for part in parts]),
+        )
+
+    def with_sizes(self, sizes: Array | None) -> Self:
+        counts = _whole_counts(self.mass, self.offsets, sizes)
+        return replace(self, drawn=False, counts=counts, in_time=None)
+
+    @cached_property
+    def n_draws(self) -> Array | None:
+        if self.counts is not None:
+            return ragged.row_sums(self.counts, self.offsets)
+        return np.diff(self.offsets) if self.drawn else None
+
+    @cached_property
+    def effective_sizes(self) -> Array | None:
+        if not self.drawn:
+            return self.n_draws
+        sizes = np.diff(self.offsets)
+        shares = self.mass / np.repeat(ragged.row_sums(self.mass, self.offsets), sizes)
+        inflation = sizes * ragged.row_sums(shares**2, self.offsets)  # Kish's design effect
+        inflation = series.pooled_by_size(inflation, sizes)
+        if self.in_time is not None:
+            inflation += sizes / series.effective_sizes(self.in_time[:, :1], self.offsets) - 1
+        return series.deflated(sizes, inflation)
+
+    def unweighted(self) -> Draws | None:
+        """The same as plain draws, if they are counted or each unit's weights are equal."""
+        if self.counts is not None:
+            keep = self.counts > 0
+            offsets = ragged.kept_offsets(self.offsets, keep)
+            return Draws(self.values[keep], offsets, self.counts[keep], "inverted_cdf")
+        first = np.repeat(self.mass[self.offsets[:-1]], np.diff(self.offsets))
+        if not (self.drawn and (self.mass == first).all()):
+            return None
+        in_time = None if self.in_time is None else self.in_time[:, 0]
+        return Draws(self.values, self.offsets, None, "inverted_cdf", in_time)
+
+    def pool(self, rng: np.random.Generator) -> Pool | None:
+        if (plain := self.unweighted()) is not None:
+            return plain.pool(rng)
+        in_time = self.in_time is not None
+        return Pool(self.offsets, self._keeping, None, in_time) if self.drawn else None
+
+    def _keeping(self, keep: Array) -> Self:
+        offsets = ragged.kept_offsets(self.offsets, keep)
+        if self.in_time is None:
+            return replace(self, values=self.values[keep], offsets=offsets, mass=self.mass[keep])
+        in_time = self.in_time[keep]
+        values, mass = in_time[ragged.argsort_rows(in_time[:, 0], offsets)].T.copy()
+        return replace(self, values=values, offsets=offsets, mass=mass, in_time=in_time)
+
+    def smooth_quantile(self, levels: Array) -> Array:
+        """With each draw in the middle of its mass. The bias then varies smoothly with the size."""
+        middles = self.knots().p.reshape(-1, 2).mean(axis=1)
+        return Knots(self.values, middles, self.offsets).quantile(levels)
 
     def _bandwidths(self) -> Array:
         knots = self.knots()
@@ -178,7 +327,10 @@ class Atoms(Source):
 
 @dataclass(frozen=True, eq=False)
 class Bins(Source):
-    """Histograms: each unit's occupied bins in order, and the union of all ``edges``."""
+    """Histograms: each unit's occupied bins in order, and the union of all ``edges``.
+
+    ``counts`` are the numbers of draws in the bins, if they are known.
+    """
 
     description = "histograms"
     lower: Array
@@ -186,6 +338,7 @@ class Bins(Source):
     mass: Array
     offsets: Array
     edges: Array
+    counts: Array | None = None
 
     @classmethod
     def of_table(cls, mass: Array, edges: Array) -> Self:
@@ -199,13 +352,36 @@ class Bins(Source):
 
     def take(self, positions: Array) -> Self:
         bins, offsets = ragged.take_rows(self.offsets, positions)
-        return type(self)(self.lower[bins], self.upper[bins], self.mass[bins], offsets, self.edges)
+        lower, upper, mass = self.lower[bins], self.upper[bins], self.mass[bins]
+        return type(self)(lower, upper, mass, offsets, self.edges, _taken(self.counts, bins))
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         lower, upper, mass = np.hstack([(part.lower, part.upper, part.mass) for part in parts])
         edges = np.unique(np.concatenate([part.edges for part in parts]))
-        return cls(lower, upper, mass, joined_offsets([part.offsets for part in parts]), edges)
+        offsets = joined_offsets([part.offsets for part in parts])
+        return cls(lower, upper, mass, offsets, edges, _all_or_none([x.counts for x in parts]))
+
+    def with_sizes(self, sizes: Array | None) -> Self:
+        return replace(self, counts=_whole_counts(self.mass, self.offsets, sizes))
+
+    @cached_property
+    def n_draws(self) -> Array | None:
+        return None if self.counts is None else ragged.row_sums(self.counts, self.offsets)
+
+    def pool(self, rng: np.random.Generator) -> Pool | None:
+        return None if self.counts is None else Pool(self.offsets, self._keeping, self.counts)
+
+    def _keeping(self, counts: Array) -> Self:
+        keep = counts > 0
+        offsets, counts = ragged.kept_offsets(self.offsets, keep), counts[keep]
+        lower, upper = self.lower[keep], self.upper[keep]
+        return type(self)(lower, upper, counts.astype(float), offsets, self.edges, counts)
+
+    def at_ranks(self, units: slice, ranks: Array, which: Array) -> Array:
+        assert self.counts is not None
+        offsets = self.offsets[units.start :]
+        return binned_at_ranks(self.lower, self.upper, self.counts, offsets, ranks, which)
 
     def _bandwidths(self) -> Array:
         # Half a typical bin removes the steps and little else.
@@ -294,7 +470,8 @@ class QuantileGrid(Source):
     """Quantile functions that are linear between ``levels``.
 
     The outer pieces continue to levels 0 and 1, as far as the support allows. ``sizes`` are
-    the numbers of draws, where the quantiles were reduced from draws.
+    the numbers of draws, where the quantiles were reduced from draws. Rank j of N then lies
+    at level (j - a) / (N + 1 - 2a), with a the plotting ``position``.
     """
 
     description = "quantiles"
@@ -302,10 +479,25 @@ class QuantileGrid(Source):
     levels: Array
     support: Support = UNBOUNDED
     sizes: Array | None = None
+    position: float = 1.0
 
     @property
     def n_draws(self) -> Array | None:
         return self.sizes
+
+    def with_sizes(self, sizes: Array | None) -> Self:
+        return replace(self, sizes=sizes)
+
+    def at_ranks(self, units: slice, ranks: Array, which: Array) -> Array:
+        """Order statistics between and beyond the given ones, as on a normal probability plot."""
+        assert self.sizes is not None
+        sizes, a = self.sizes[units, None], self.position
+        given = normal_scores(np.clip((sizes + 1 - 2 * a) * self.levels + a, 1, sizes), sizes)
+        found = continued(given, self.quantiles[units], normal_scores(ranks[which], sizes))
+        return found.clip(*self.support)
+
+    def pool(self, rng: np.random.Generator) -> Pool | None:
+        return None if self.sizes is None else rebuilt_draws(self.at_ranks, self.sizes).pool(rng)
 
     def knots(self) -> Knots:
         q, levels = self.quantiles, self.levels
@@ -317,12 +509,12 @@ class QuantileGrid(Source):
         return Knots.of_rows(x, np.concatenate([[0.0], levels, [1.0]]))
 
     def take(self, positions: Array) -> Self:
-        sizes = None if self.sizes is None else self.sizes[positions]
+        sizes = _taken(self.sizes, positions)
         return replace(self, quantiles=self.quantiles[positions], sizes=sizes)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self | None:
-        first, sizes = parts[0], [part.sizes for part in parts if part.sizes is not None]
+        first = parts[0]
         if not all(
             np.array_equal(x.levels, first.levels) and x.support == first.support for x in parts
         ):
@@ -330,7 +522,7 @@ class QuantileGrid(Source):
         return replace(
             first,
             quantiles=np.concatenate([part.quantiles for part in parts]),
-            sizes=np.concatenate(sizes) if len(sizes) == len(parts) else None,
+            sizes=_all_or_none([part.sizes for part in parts]),
         )
 
     def _bandwidths(self) -> Array:

@@ -5,12 +5,14 @@ import pytest
 from scipy import special
 
 from pyfrechet.numerics.quantile_bias import subsample_order_statistics, unbiased_quantiles
+from pyfrechet.objects.sources import Draws
 
 LEVELS = np.linspace(0.1, 0.9, 17)
 
 
 def corrected(row):
-    return unbiased_quantiles(row, np.array([0, len(row)]), None, np.array([len(row)]), LEVELS)[0]
+    draws = Draws(row, np.array([0, len(row)]))
+    return unbiased_quantiles(draws.at_ranks, draws.n_draws, LEVELS)[0]
 
 
 @pytest.mark.parametrize("size", [12, 20, 100])

@@ -28,16 +28,15 @@ _BANDWIDTH = 1.3
 
 def _sizes(source: Source, n: int) -> Array:
     """The number of draws behind each unit: infinite where the distribution is exact."""
-    if source.n_draws is not None:
-        return source.n_draws.astype(float)
+    sizes = source.n_draws
     if isinstance(source, Atoms):
-        return np.diff(source.offsets).astype(float)
-    if isinstance(source, Bins):
-        totals = ragged.row_sums(source.mass, source.offsets)
-        sizes = _counts_behind(source.mass, source.offsets) if (source.mass % 1).any() else totals
-        if np.median(sizes) < _EXACT:
-            return sizes
-    return np.full(n, np.inf)
+        sizes = np.diff(source.offsets)
+    elif isinstance(source, Bins):
+        sizes = _counts_behind(source.mass, source.offsets) if sizes is None else sizes
+        sizes = sizes if np.median(sizes) < _EXACT else None
+    elif isinstance(source, Draws):
+        sizes = source.effective_sizes
+    return np.full(n, np.inf) if sizes is None else sizes.astype(float)
 
 
 @compiled(error_model="numpy")

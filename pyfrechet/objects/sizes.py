@@ -1,0 +1,89 @@
+"""Reading how many draws lie behind each unit, and in what order they came."""
+
+from collections.abc import Hashable
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+from ..numerics import series
+from ..numerics.arrays import Array
+from .matching import Units, numbers_per_unit
+from .tables import PerUnit, column, numbers_and_unit, refuse_units
+from .times import read_times
+
+# Up to here, floats hold whole numbers and their sums exactly.
+_MOST_DRAWS = 1e12
+OWN_ORDER_NOTE = (
+    "Neighbouring rows of a unit are alike, so they are read as a series in time. If they are "
+    "not one, pass order=False."
+)
+
+
+def read_sizes(units: Units, n_draws: float | PerUnit, fewest: int) -> Array | None:
+    """Whole numbers of draws, or None for objects that are exact."""
+    if isinstance(n_draws, Real):
+        if n_draws == np.inf:
+            return None
+        n_draws = np.full(len(units), float(n_draws))
+    sizes = numbers_per_unit(units, n_draws, "n_draws")
+    refuse_units(sizes < fewest, units.index, f"n_draws is below {fewest}")
+    return np.rint(np.minimum(sizes, _MOST_DRAWS)).astype(np.int64)
+
+
+def as_counts(mass: Array) -> Array | None:
+    """Masses that are all whole numbers count draws."""
+    whole = (mass == np.rint(mass)).all() and mass.max() <= _MOST_DRAWS
+    return mass.astype(np.int64) if whole else None
+
+
+def are_draws(values: Array, offsets: Array) -> bool:
+    """Whether sorted, weighted points are draws, and not a table of masses on a shared grid."""
+    repeated = values[1:] == values[:-1]
+    repeated[offsets[1:-1] - 1] = False
+    return bool(repeated.any() or 3 * len(pd.unique(values)) > 2 * len(values))
+
+
+def is_series(values: Array, offsets: Array, stated: bool | None) -> tuple[bool, tuple[str, ...]]:
+    """Whether the rows are in time, as stated or else as they look; and a note for summaries."""
+    if stated is not None:
+        return bool(stated), ()
+    found = series.looks_like_series(values.reshape(len(values), -1), offsets)
+    return found, (OWN_ORDER_NOTE,) if found else ()
+
+
+def stated_order(order: Hashable | None) -> bool | None:
+    """Whether ``order=`` says that the rows are a series. Naming a column does."""
+    if not isinstance(order, Hashable):
+        raise TypeError("order must name one column, or be True or False.")
+    return None if order is None else order is not False
+
+
+def rows_in_time(table: pd.DataFrame, order: Hashable | None, values: Array, codes: Array) -> Array:
+    """The table's rows by unit, and then by the column that ``order`` names."""
+    times = column(table, order)
+    used = (codes >= 0) & ~np.isnan(values).any(axis=1)
+    if lost := np.count_nonzero(times.isna().to_numpy() & used):
+        raise ValueError(f"Column {order!r} gives the order, but is missing in {lost} rows.")
+    rows = np.flatnonzero(used)
+    ranks = np.zeros(len(table), np.int64)
+    ranks[rows] = pd.factorize(_as_times(times.iloc[rows], order), sort=True)[0]
+    key = codes.astype(np.int64) * len(table) + ranks
+    rows = np.argsort(key, kind="stable")
+    if (np.diff(key[rows[used[rows]]]) == 0).any():
+        # Draws at one time are shuffled, in a way that does not depend on the table's order.
+        rows = np.lexsort((*values.T, key))[np.random.default_rng(0).permutation(len(key))]
+        rows = rows[np.argsort(key[rows], kind="stable")]
+    return rows
+
+
+def _as_times(times: pd.Series, order: Hashable) -> pd.Index:
+    if pd.api.types.infer_dtype(times) == "time":
+        return pd.Index(numbers_and_unit(times, f"Column {order!r}")[0])
+    try:
+        return read_times(pd.Index(times))
+    except ValueError:
+        raise ValueError(
+            f"Column {order!r} must hold numbers, dates or times to give an order. Convert text "
+            "with pandas.to_datetime."
+        ) from None

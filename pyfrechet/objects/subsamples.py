@@ -1,0 +1,56 @@
+"""Smaller samples from each unit's raw data, whatever their kind.
+
+An estimate from m of a unit's draws has the same law however many more the unit has. So
+subsamples of one size remove unequal precision, and two halves show what is noise.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..numerics import subsamples
+from ..numerics.arrays import Array
+from .raw import Pool, Raw
+
+# So few units cannot make an effect significant, so they need not set the common size.
+_SPARED = 2
+# The number of subsamples in an average: enough to use most draws, at a bounded cost.
+_FEWEST, _MOST = 4, 32
+
+
+def common_size(effective: Array) -> float:
+    """The effective size that all but a very few units reach."""
+    return float(np.sort(effective)[min(_SPARED, len(effective) // 20)])
+
+
+def of_one_size(raw: Raw, rng: np.random.Generator, count: int | None = None) -> Iterator[Raw]:
+    """Subsamples of the common size; by default, enough of them to average."""
+    pool, effective = raw.pool(rng), raw.effective_sizes
+    assert pool is not None and effective is not None
+    shares = np.minimum(common_size(effective) / effective, 1)
+    kept = np.rint(pool.sizes * shares).astype(np.int64)
+    if count is None:
+        count = int(np.clip(np.ceil(2 * np.mean(1 / shares)), _FEWEST, _MOST))
+    return map(pool.keeping, _choices(pool, kept, effective, count, rng))
+
+
+def in_two(raw: Raw, rng: np.random.Generator) -> tuple[Raw, Raw] | None:
+    """Two halves with no draw in common. A unit of one draw gives it to both."""
+    pool, effective = raw.pool(rng), raw.effective_sizes
+    if pool is None or effective is None:
+        return None
+    first = next(_choices(pool, np.maximum(pool.sizes // 2, 1), effective, 1, rng))
+    shared = np.repeat(pool.sizes == 1, np.diff(pool.offsets))
+    rest = ~first | shared if pool.counts is None else np.where(shared, first, pool.counts - first)
+    return pool.keeping(first), pool.keeping(rest)
+
+
+def _choices(
+    pool: Pool, kept: Array, effective: Array, count: int, rng: np.random.Generator
+) -> Iterator[Array]:
+    if pool.counts is not None:
+        counts = pool.counts
+        return (subsamples.from_counts(counts, pool.offsets, kept, rng) for _ in range(count))
+    if pool.in_time:
+        return subsamples.in_stretches(pool.offsets, kept, effective, count)
+    return subsamples.at_random(pool.offsets, kept, count, rng)

@@ -1,0 +1,242 @@
+"""Objects estimated with unequal precision.
+
+Two groups of 30 units share one law, and differ only in their numbers of draws, unless a cell
+says otherwise. Power is for a shift or a change of scale between the groups.
+"""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy import signal, special
+
+import pyfrechet as pf
+from tests.studies.calibration.cells import Cell
+
+N, LEVELS = 60, 40
+GROUP = pd.DataFrame({"g": np.arange(N) % 2.0})
+EDGES = np.linspace(-8, 8, 33)
+DECILES = np.arange(1, 10) / 10
+
+
+def sizes_of(few, many):
+    return np.where(GROUP.g == 0, few, many)
+
+
+def autoregressive(rng, shape, rho):
+    """Stationary and of variance 1, along the first axis."""
+    shocks = rng.standard_normal(shape)
+    shocks[1:] *= np.sqrt(1 - rho**2)
+    return signal.lfilter([1], [1, -rho], shocks, axis=0)
+
+
+def normal_draws(rng, sizes, shift=0.0, rhos=(0.0, 0.0), between=0.1):
+    means = between * rng.standard_normal(N) + shift * GROUP.g
+    return [m + autoregressive(rng, n, rhos[int(g)]) for m, n, g in zip(means, sizes, GROUP.g)]
+
+
+def holds(band, truth, lower="lower", upper="upper"):
+    return ((band[lower] <= truth) & (truth <= band[upper])).all()
+
+
+def rates(make, truth=None):
+    """`make(rng, effect)` gives a sample; `truth(levels)` is its mean with no effect."""
+
+    def run(rng):
+        fit = pf.GlobalFrechet(make(rng, False), GROUP).fit()
+        band = fit.conf_band("g")
+        found = {"size": fit.f_pvalue < 0.05, "cover effect": holds(band, 0)}
+        if truth is not None:
+            mean = fit.get_prediction(GROUP[:1]).summary_frame(obs=False)
+            wanted = truth(band.index.to_numpy())
+            found["cover mean"] = holds(mean, wanted, "mean_ci_lower", "mean_ci_upper")
+        found["power"] = pf.GlobalFrechet(make(rng, True), GROUP).fit().f_pvalue < 0.05
+        return found | {"width": (band.upper - band.lower).median()}
+
+    return run
+
+
+def histograms(few, many, rng, effect, edges=EDGES, shares=False):
+    sizes = sizes_of(few, many)
+    counts = np.array([np.histogram(x, edges)[0] for x in normal_draws(rng, sizes, 0.12 * effect)])
+    given = {"counts": counts / sizes[:, None], "n_draws": sizes} if shares else {"counts": counts}
+    return pf.Distributions.from_histograms(edges=edges, levels=LEVELS, **given)
+
+
+def weighted(few, many, spreads, rng, effect):
+    draws = normal_draws(rng, sizes_of(few, many), 0.15 * effect)
+    weights = [rng.lognormal(0, spreads[int(g)], len(x)) for x, g in zip(draws, GROUP.g)]
+    return pf.Distributions.from_samples(draws, weights, levels=LEVELS)
+
+
+def series(few, many, rhos, rng, effect):
+    draws = normal_draws(rng, sizes_of(few, many), 0.25 * effect, rhos)
+    return pf.Distributions.from_samples(draws, levels=LEVELS)
+
+
+def daily_cycle(rng, effect):
+    """One day, read every 5 minutes or every minute, with noise of measurement."""
+    draws = []
+    for x in normal_draws(rng, np.full(N, 1440), 0.2 * effect, (0.98, 0.98)):
+        draws.append(x + np.sin(np.linspace(0, 2 * np.pi, 1440)) + 0.5 * rng.standard_normal(1440))
+    draws = [x if g else x[2::5] for x, g in zip(draws, GROUP.g)]
+    return pf.Distributions.from_samples(draws, levels=LEVELS)
+
+
+def quantiles(levels, law, rng, effect):
+    sizes = sizes_of(30, 300)
+    table = [np.quantile(law(x), levels) for x in normal_draws(rng, sizes, 0.15 * effect)]
+    return pf.Distributions.from_quantiles(table, levels, n_draws=sizes)
+
+
+def matrices(kind, metric, few, many, q, rng, effect, rhos=(0, 0), ready=False, df=None):
+    sizes, vectors = sizes_of(few, many), []
+    for n, g in zip(sizes, GROUP.g):
+        x = autoregressive(rng, (n, q), rhos[int(g)])
+        x += (0.7 + 0.1 * effect * g) * autoregressive(rng, (n, 1), rhos[int(g)])
+        vectors.append(x if df is None else x / np.sqrt(rng.chisquare(df, (n, 1)) / df))
+    if not ready:
+        return kind.from_vectors(vectors, metric=metric)
+    estimate = np.cov if kind is pf.Covariances else np.corrcoef
+    return kind([estimate(x.T) for x in vectors], metric, n_draws=sizes)
+
+
+def events(few, many, rng):
+    """The counts differ, so only the band for the times is judged."""
+    found = {}
+    for effect in (0, 1):
+        shapes = 3 * rng.lognormal(0, 0.3, N) * (1 + 0.5 * effect * GROUP.g)
+        times = [rng.beta(a, 6, n) for a, n in zip(shapes, rng.poisson(sizes_of(few, many)))]
+        sample = pf.PointProcesses(times, (0, 1), levels=20)
+        covered = holds(pf.GlobalFrechet(sample, GROUP).fit().conf_band("g").drop("count"), 0)
+        found |= {"power": not covered} if effect else {"cover effect": covered}
+    return found
+
+
+def lognormal_means(rng):
+    draws = [rng.lognormal(0.3 * g + 0.05 * rng.standard_normal(), 1.5, 2000) for g in GROUP.g]
+    fit = pf.GlobalFrechet(pf.Distributions.from_samples(draws, levels=LEVELS), GROUP).fit()
+    cell = next(iter(fit.summary().tables.values())).loc["g", "mean"]
+    truth = np.exp(1.5**2 / 2 + 0.05**2 / 2) * np.expm1(0.3)
+    return {"cover": cell.lower <= truth <= cell.upper}
+
+
+def predictor_of(kind, rng, location, sizes):
+    if kind == "vectors":
+        vectors = [np.exp(m / 4) * rng.standard_normal((n, 3)) for m, n in zip(location, sizes)]
+        return pf.Covariances.from_vectors(vectors, metric="log_euclidean")
+    rho = 0.8 if kind == "series" else 0.0
+    draws = [0.3 * m + autoregressive(rng, n, rho) for m, n in zip(location, sizes)]
+    if kind == "counts":
+        counts = [np.histogram(x, EDGES)[0] for x in draws]
+        return pf.Distributions.from_histograms(counts, EDGES, levels=20)
+    draws = list(map(np.exp, draws)) if kind == "lognormal" else draws
+    return pf.Distributions.from_samples(draws, levels=20)
+
+
+def lent_effect(model, kind, few, many, rng, n=200):
+    """The covariate is correlated 0.7 with the predictor, and has no effect of its own."""
+    location = rng.standard_normal(n)
+    z = pd.DataFrame({"z": 0.7 * location + np.sqrt(0.51) * rng.standard_normal(n)})
+    objects = predictor_of(kind, rng, location, np.where(z.z > 0, many, few))
+    explained = np.exp(0.3 * location) / 0.3 if kind == "lognormal" else location
+    y = explained + 0.5 * rng.standard_normal(n)
+    null, real = (model(y + b * z.z.to_numpy(), objects, z).fit() for b in (0, 0.3))
+    return {"size": null.pvalues["z"] < 0.05, "power": real.pvalues["z"] < 0.05}
+
+
+def noisy_response(rng):
+    """Scales follow the predictor; the response's number of draws follows the covariate."""
+    scales = rng.lognormal(0, 0.1, N)
+    exact = pf.Distributions.from_quantiles(np.outer(scales, [-1, 1]), [0, 1])
+    draws = [s * rng.standard_normal(n) for s, n in zip(scales, sizes_of(15, 300))]
+    response = pf.Distributions.from_samples(draws, levels=LEVELS, method="linear")
+    tests = pf.WassersteinRegression(response, exact, GROUP).fit(1, 2).wald_test_terms()
+    return {"size": tests.pvalue["g"] < 0.05}
+
+
+def dimension(kind, rng):
+    """Normal laws with two parameters. "Power" is the share of runs that find two."""
+    means, scales = rng.uniform(-1, 1, 100), rng.uniform(0.5, 1.5, 100)
+    size, rho = (50, 0.0) if kind == "counts" else (300, 0.9)
+    draws = (means + scales * autoregressive(rng, (size, 100), rho)).T
+    sample = pf.Distributions.from_samples(draws, levels=LEVELS)
+    if kind == "counts":
+        counts = [np.histogram(x, EDGES)[0] for x in draws]
+        sample = pf.Distributions.from_histograms(counts, EDGES, levels=LEVELS)
+    return {"power": pf.FrechetManifold(sample).fit().n_components == 2}
+
+
+def cell(name, make, *settings, truth=None, runs=300, quick=0, **options):
+    return Cell(name, rates(partial(make, *settings, **options), truth), runs, quick, 0.3)
+
+
+NORMAL = {"truth": special.ndtri}
+LOG = pf.Covariances, "log_euclidean"
+CORRELATIONS = pf.Correlations, "frobenius"
+CELLS = [
+    cell("Histograms of 30 and 300 counts", histograms, 30, 300, quick=20, **NORMAL),
+    cell("Histograms of 100 and 300 counts", histograms, 100, 300),
+    cell("Histograms of 50 and 100 counts", histograms, 50, 100),
+    cell(
+        "Shares in wide bins, n_draws 30 and 300",
+        histograms,
+        30,
+        300,
+        edges=EDGES[::4],
+        shares=True,
+    ),
+    cell("Weights of 1, 30 and 300 draws", weighted, 30, 300, (0, 0), quick=20, **NORMAL),
+    cell("Lognormal weights, 30 and 300 draws", weighted, 30, 300, (0.7, 0.7), quick=20, **NORMAL),
+    cell("100 draws, weights unequal in one group", weighted, 100, 100, (1.0, 0.1)),
+    cell("AR(0.95), 288 and 1,440 draws", series, 288, 1440, (0.95, 0.95), quick=20, **NORMAL),
+    cell("300 draws, AR(0.9) and AR(0.3)", series, 300, 300, (0.9, 0.3)),
+    cell("A daily cycle, read 288 and 1,440 times", daily_cycle),
+    cell("Deciles, n_draws 30 and 300", quantiles, DECILES, np.positive, quick=20, **NORMAL),
+    cell("Lognormal percentiles, n_draws 30 and 300", quantiles, np.arange(1, 50) / 50, np.exp),
+    cell("Log covariances, 50 and 200 vectors of 5", matrices, *LOG, 50, 200, 5, quick=20),
+    cell("Log covariances, 120 and 240 vectors of 28", matrices, *LOG, 120, 240, 28, runs=60),
+    cell(
+        "Log-Cholesky, t(6), 30 and 200 vectors",
+        matrices,
+        pf.Covariances,
+        "log_cholesky",
+        30,
+        200,
+        4,
+        df=6,
+    ),
+    cell("Correlations, 8 and 100 vectors", matrices, *CORRELATIONS, 8, 100, 5),
+    cell(
+        "Log covariances, AR(0.6), 100 and 400 vectors",
+        matrices,
+        *LOG,
+        100,
+        400,
+        4,
+        rhos=(0.6, 0.6),
+    ),
+    cell("Log covariances, n_draws 50 and 200", matrices, *LOG, 50, 200, 5, ready=True, quick=20),
+    Cell("Times of about 6 and 60 events", partial(events, 6, 60), 300, 20),
+    Cell("Times of about 2 and 20 events", partial(events, 2, 20), 300),
+    Cell("The mean effect, lognormal draws", lognormal_means, 300),
+    *(
+        Cell(
+            f"A covariate beside a noisy predictor: {name}",
+            partial(lent_effect, *settings),
+            200,
+            quick,
+            0.5,
+        )
+        for name, quick, *settings in [
+            ("30 draws", 20, pf.ManifoldRegression, "draws", 30, 30),
+            ("20 or 200 counts", 0, pf.WassersteinRegression, "counts", 20, 200),
+            ("200 AR(0.8) draws", 0, pf.WassersteinRegression, "series", 200, 200),
+            ("50 lognormal draws", 0, pf.WassersteinRegression, "lognormal", 50, 50),
+            ("20 vectors", 0, pf.ManifoldRegression, "vectors", 20, 20),
+        ]
+    ),
+    Cell("Wasserstein regression, responses of 15 and 300 draws", noisy_response, 200, 20),
+    Cell("Dimension 2, histograms of 50 counts", partial(dimension, "counts"), 200, 15, 0.8),
+    Cell("Dimension 2, 300 AR(0.9) draws", partial(dimension, "series"), 200, 15, 0.8),
+]
