@@ -96,18 +96,14 @@ class LinearCoefficients(Coefficients):
         return Solved(self.fit.solve(coords), self._residuals(coords))
 
     @cached_property
-    def _unbiased(self) -> Unbiased:
-        return self.endog.unbiased()
+    def tested(self) -> Unbiased:
+        """The coordinates that tests and bands use."""
+        return comparable(self.endog, self.fit, self.endog.unbiased())
 
     @cached_property
     def _centred(self) -> Solved:
-        """The fit that bands are centred on."""
-        return self._solved(self._unbiased.coords)
-
-    @cached_property
-    def tested(self) -> Unbiased:
-        """The coordinates that tests use."""
-        return comparable(self.endog, self.fit, self._unbiased)
+        """Their fit, on which bands are centred."""
+        return self._solved(self.tested.coords)
 
     @cached_property
     def _atom_noise(self) -> Array:
@@ -144,7 +140,7 @@ class LinearCoefficients(Coefficients):
 
     @cached_property
     def _test_inputs(self) -> tuple[Solved, Array, Array]:
-        fit = self._centred if self.tested is self._unbiased else self._solved(self.tested.coords)
+        fit = self._centred
         weights = self.endog.coord_weights * self.resolved
         return fit, weights, leading_scores(fit.residuals * np.sqrt(weights))
 

@@ -24,14 +24,17 @@ def at_random(offsets: Array, kept: Array, count: int, rng: np.random.Generator)
         yield (places + k * lengths // count) % lengths < wanted
 
 
-def in_stretches(offsets: Array, kept: Array, effective: Array, count: int) -> Iterator[Array]:
-    """The same for series: long stretches, spread evenly so that they share in any trend."""
+def in_stretches(offsets: Array, kept: Array, effective: Array, phases: Array) -> Iterator[Array]:
+    """The same for series: long stretches, spread evenly so that they share in any trend.
+
+    At phase 0 the first stretch starts the series, and at phase 1 the last one ends it.
+    """
     sizes, new = np.diff(offsets), ragged.offsets_of(kept)
     stretches = np.maximum(effective * kept / sizes // _STRETCH, 1)
     places, units = ragged.positions_in_rows(new), ragged.row_ids(new)
     stretch = places * stretches[units] // kept[units]
     gaps = ((sizes - kept) / stretches)[units]
-    for phase in np.linspace(0, 1, count):
+    for phase in phases:
         mask = np.zeros(offsets[-1], bool)
         mask[offsets[units] + places + np.rint((stretch + phase) * gaps).astype(np.int64)] = True
         yield mask

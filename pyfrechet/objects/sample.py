@@ -358,7 +358,7 @@ class Sample:
 
         None if the draws are unknown, or too few for each half to be an object.
         """
-        if self.raw is None or (parts := subsamples.in_two(self.raw, rng)) is None:
+        if self.raw is None or (parts := subsamples.in_two_apart(self.raw, rng)) is None:
             return None
         first, second = (self.replace(points=self._estimates(x), raw=x) for x in parts)
         return None if np.isnan(first.points + second.points).any() else (first, second)

@@ -16,6 +16,8 @@ from .raw import Pool, Raw
 _SPARED = 2
 # The number of subsamples in an average: enough to use most draws, at a bounded cost.
 _FEWEST, _MOST = 4, 32
+# Halves of a series with this share each are over one independent draw's worth apart.
+_APART = 0.44
 
 
 def common_size(effective: Array) -> float:
@@ -37,8 +39,23 @@ def of_one_size(raw: Raw, rng: np.random.Generator, count: int | None = None) ->
 def in_two(raw: Raw, rng: np.random.Generator) -> tuple[Raw, Raw] | None:
     """Two halves with no draw in common. A unit of one draw gives it to both."""
     pool, effective = raw.pool(rng), raw.effective_sizes
+    return None if pool is None or effective is None else _halves(pool, effective, rng)
+
+
+def in_two_apart(raw: Raw, rng: np.random.Generator) -> tuple[Raw, Raw] | None:
+    """The same with independent errors, for which a series leaves gaps between the halves."""
+    pool, effective = raw.pool(rng), raw.effective_sizes
     if pool is None or effective is None:
         return None
+    if not pool.in_time:
+        return _halves(pool, effective, rng)
+    kept = np.maximum(_APART * pool.sizes, 1).astype(np.int64)
+    phases = np.array([0, 0.5 / (1 - _APART)])
+    first, second = subsamples.in_stretches(pool.offsets, kept, effective, phases)
+    return pool.keeping(first), pool.keeping(second)
+
+
+def _halves(pool: Pool, effective: Array, rng: np.random.Generator) -> tuple[Raw, Raw]:
     first = next(_choices(pool, np.maximum(pool.sizes // 2, 1), effective, 1, rng))
     shared = np.repeat(pool.sizes == 1, np.diff(pool.offsets))
     rest = ~first | shared if pool.counts is None else np.where(shared, first, pool.counts - first)
@@ -52,5 +69,5 @@ def _choices(
         counts = pool.counts
         return (subsamples.from_counts(counts, pool.offsets, kept, rng) for _ in range(count))
     if pool.in_time:
-        return subsamples.in_stretches(pool.offsets, kept, effective, count)
+        return subsamples.in_stretches(pool.offsets, kept, effective, np.linspace(0, 1, count))
     return subsamples.at_random(pool.offsets, kept, count, rng)

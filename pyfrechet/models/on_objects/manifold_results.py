@@ -22,8 +22,11 @@ from ..data.design import Design
 from ..data.model_data import ModelData, Predictors
 from ..embedding.model import FrechetManifold
 from ..embedding.results import FrechetManifoldResults, component_names, sweep
+from ..linear import LinearCoefficients
+from ..precision import sizes_follow_covariates
 from ..regression.global_.model import GlobalFrechet
 from ..regression.global_.results import GlobalFrechetResults
+from .noisy_predictors import InstrumentedCoefficients, equally_noisy_scores, halved_scores
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -67,7 +70,9 @@ class ManifoldRegressionResults(CoefficientResults):
 
     ``params``, ``bse``, ``tvalues`` and ``pvalues`` have one row a design column. They are
     Series for a numeric response, and otherwise have one column for each of its components.
-    Inference treats the embeddings as given.
+    Inference treats the embeddings' axes as given. Beside covariates, the coefficients allow for
+    the sampling noise in the objects. Predictions are from least squares, ``linear_fit``, which
+    is best for new objects that are as noisy.
 
     Attributes
     ----------
@@ -86,23 +91,51 @@ class ManifoldRegressionResults(CoefficientResults):
     @cached_property
     def linear_fit(self) -> GlobalFrechetResults:
         """The least squares of the response, or of its embedding, on the whole design."""
-        data, response = self.data, self.response_manifold
+        response = self.response_manifold
+        scores = np.hstack([x.scores for x in self.manifolds.values()])
+        data = self._linear_data(
+            self.data.endog.points if response is None else response.scores, scores
+        )
+        return GlobalFrechet(data, None).fit(cov_type=data.dependence, rng=self._seed)
+
+    def _linear_data(self, values: Array, scores: Array) -> ModelData:
+        data = self.data
         names = {
             name: [f"{name}[{component}]" for component in component_names(x.n_components)]
             for name, x in self.manifolds.items()
         }
-        design = data.design.after(np.hstack([x.scores for x in self.manifolds.values()]), names)
-        values = data.endog.points if response is None else response.scores
         endog = Objects(values, Euclidean(values.shape[1:]), name=data.endog.name)
         endog = endog.replace(
             index=data.endog.index, labelled=data.endog.labelled, notes=data.notes
         )
-        model = GlobalFrechet(data.about(endog, design), None)
-        return model.fit(cov_type=data.dependence, rng=self._seed)
+        return data.about(endog, data.design.after(scores, names))
 
-    @property
+    @cached_property
+    def _response_is_unequal(self) -> bool:
+        """Whether the precision of a response that is an object could pass for a covariate's effect."""
+        fit = self.linear_fit.coefficients.fit
+        return bool(self.data.design.columns) and sizes_follow_covariates(self.data.endog, fit)
+
+    @cached_property
     def coefficients(self) -> Coefficients:
-        return self.linear_fit.coefficients
+        data, plain = self.data, self.linear_fit.coefficients
+        if not data.design.columns:
+            return plain
+        halves = halved_scores(self.manifolds, data.objects, plain.fit, self._seed)
+        values = plain.data.endog.points
+        if self.response_manifold is not None and self._response_is_unequal:
+            values = equally_noisy_scores(self.response_manifold, data.endog, self._seed)
+        elif halves is None:
+            return plain
+        if halves is None:
+            scores = np.hstack([x.scores for x in self.manifolds.values()])
+            return LinearCoefficients(self._linear_data(values, scores), plain.fit)
+        linear = self._linear_data(values, halves.mean(axis=(0, 1)))
+        covariates = np.tile(data.design.matrix, (*halves.shape[:2], 1, 1))
+        return InstrumentedCoefficients(
+            LinearCoefficients(linear, linear.least_squares()),
+            np.concatenate([halves, covariates], axis=-1),
+        )
 
     def _shaped(self, table: pd.DataFrame) -> Labelled:
         if self.response_manifold is None:
@@ -177,6 +210,17 @@ class ManifoldRegressionResults(CoefficientResults):
             f"of the variance ({x.dimension_rule})."
             for name, x in learned.items()
         ]
+        if isinstance(self.coefficients, InstrumentedCoefficients):
+            draft.notes.append(
+                "The predictors are estimated from draws. The coefficients allow for that noise, "
+                "which would otherwise lend their effect to the covariates. Predictions and "
+                "R-squared are from plain least squares."
+            )
+        if self._response_is_unequal:
+            draft.notes.append(
+                "The responses have unequal numbers of draws. So that this cannot pass for an "
+                "effect, the coefficients compare subsamples of one size."
+            )
         caption = f"Coefficients, with {100 * (1 - alpha):g}% intervals"
         draft.table(caption, lambda: self._coefficient_table(alpha))
         self._describe_tests(draft)
@@ -207,7 +251,7 @@ class ManifoldRegressionResults(CoefficientResults):
             own, scores = design.terms[name], manifold.scores
             if numeric:
                 # The line on which the units' parameters lie, on average, at each fitted value.
-                effect = scores @ self.params.to_numpy()[1 + own]
+                effect = scores @ fit.params.to_numpy()[1 + own, 0]
                 steps = sweep(effect)
                 eta = np.outer(steps, effect @ scores / ((effect @ effect) or 1))
                 objects, title = manifold.inverse_transform(eta), f"{name} by its effect"

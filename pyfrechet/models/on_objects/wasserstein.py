@@ -113,7 +113,7 @@ class WassersteinRegressionResults(ManifoldRegressionResults):
         name = next(iter(self.manifolds)) if predictor is None else predictor
         if name not in self.manifolds:
             raise ValueError(f"No predictor {name!r}; there are {first_few(self.manifolds)}.")
-        slopes = self.linear_fit.params.to_numpy()[1 + self._design.terms[name]]
+        slopes = pd.DataFrame(self.params).to_numpy()[1 + self._design.terms[name]]
         beta = _tangent_axes(self.manifolds[name])[1] @ slopes
         levels = self.data.objects[name].coord_index.rename(f"level of {name}")
         if self.response_manifold is None:
