@@ -112,7 +112,7 @@ class ManifoldRegressionResults(CoefficientResults):
 
     @cached_property
     def _response_is_unequal(self) -> bool:
-        """Whether the precision of a response that is an object could pass for a covariate's effect."""
+        """Whether the response's precision could pass for an effect, in a model with covariates."""
         fit = self.linear_fit.coefficients.fit
         return bool(self.data.design.columns) and sizes_follow_covariates(self.data.endog, fit)
 
