@@ -13,7 +13,8 @@ from ..inference.sandwich import Choosing, PieceSandwich, Sandwich, unit_slack
 from ..inference.tests import TestResult, integrated_test, leading_scores
 from ..numerics.arrays import Array
 from ..numerics.least_squares import LeastSquares
-from ..objects.sample import Unbiased
+from ..objects.sample import Objects, Unbiased
+from ..spaces.euclidean import Euclidean
 from .coefficients import Coefficients
 from .data.model_data import ModelData
 from .hypotheses import Hypothesis
@@ -116,10 +117,22 @@ class LinearCoefficients(Coefficients):
         typical = np.median(spread[spread > 0]) if spread.any() else 0.0
         return np.sqrt(2) * typical * self.endog.atoms()
 
+    def _of_features(self, features: Array, own: dict[int, Array]) -> "LinearCoefficients":
+        """The same fit to some weighted sums of coordinates, with ``own`` values for some."""
+        plain, tested = self.endog.coords @ features, self.tested.coords @ features
+        for column, values in own.items():
+            plain[:, column] = tested[:, column] = values
+        sums = Objects(plain, Euclidean(plain.shape[1:]))
+        fit = LinearCoefficients(self.data.about(sums, self.data.design), self.fit)
+        fit.sandwich, fit.tested = self.sandwich, Unbiased(tested)
+        return fit
+
     # Bands and tests
 
     def estimate(self, contrast: Array, features: Array | None = None) -> Estimate:
         """Without ``features``, at the resolved coordinates."""
+        if features is not None and (own := self.endog.own_values(features)):
+            return self._of_features(features, own).estimate(contrast, np.eye(features.shape[1]))
 
         def view(curves: Array) -> Array:
             return curves[..., self.resolved] if features is None else curves @ features

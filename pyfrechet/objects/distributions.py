@@ -478,13 +478,12 @@ class Distributions(Sample):
             return densities.densities_on(self.space, raw, self.support)
         return raw.quantile(self.levels)
 
-    def feature_values(self, coords: Array, features: Array) -> Array:
-        values = coords @ features
-        # The levels miss a long tail, so the mean is taken from the source itself.
+    def own_values(self, features: Array) -> dict[int, Array]:
+        """The levels miss a long tail, so the mean is taken from the source itself."""
+        if isinstance(self.source, QuantileGrid) or len(self.levels) == 1:
+            return {}
         is_mean = (self.coord_weights == features.T).all(axis=1)
-        if is_mean.any() and not isinstance(self.source, QuantileGrid) and len(self.levels) > 1:
-            values[:, is_mean] = self._means[:, None]
-        return values
+        return {int(column): self._means for column in np.flatnonzero(is_mean)}
 
     @cached_property
     def _means(self) -> Array:

@@ -408,9 +408,9 @@ class Sample:
             "tests and bands compare subsamples of one size."
         )
 
-    def feature_values(self, coords: Array, features: Array) -> Array:
-        """Each unit's value of some weighted sums of its ``coords``, one a column."""
-        return coords @ features
+    def own_values(self, features: Array) -> dict[int, Array]:
+        """The units' values of those columns of ``features`` that coordinates only approximate."""
+        return {}
 
     def features(self) -> dict[str, Array]:
         """The few weighted sums of coordinates that a summary shows."""

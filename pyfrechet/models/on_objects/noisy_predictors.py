@@ -56,6 +56,8 @@ def _halves(
             found.append([manifold.transform(part).to_numpy() for part in parts])
     if found:
         out[:, :, order] = np.resize(found, out.shape)
+        # Halves have more bias than the whole, which must not move the intercept.
+        out += fit.weights @ (manifold.scores - out.mean(axis=(0, 1)))
     return out
 
 
