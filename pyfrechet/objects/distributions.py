@@ -44,6 +44,8 @@ if TYPE_CHECKING:
 
 _METRICS = ("wasserstein", "fisher_rao")
 _SHOWN_LEVELS = np.array([0.1, 0.5, 0.9])
+# Averaging over this many random splits leaves little of their own noise.
+_SPLITS = 4
 _CORRECTED = "Bands and tests allow for the bias of sample quantiles."
 
 
@@ -452,10 +454,9 @@ class Distributions(Sample):
         """For weighted draws, and for series."""
         levels, resolved = self.levels, self.resolved()
         if equal_sizes and source.in_time is None:
-            coords = self._at_one_size(lambda x: sampling_bias.extrapolated(x.source, levels, 1))
+            coords = self._at_one_size(lambda part: _extrapolated_quantiles(part, part.source, 1))
             return Unbiased(coords, self._one_size_note(), True)
-        order = self.fixed_order()
-        coords = sampling_bias.extrapolated(source.take(order), levels)[np.argsort(order)]
+        coords = _extrapolated_quantiles(self, source, _SPLITS)
         if equal_sizes:
             coords = sampling_bias.without_tails(coords, resolved)
         coords = sampling_bias.with_means(coords, source.means(), levels, resolved)
@@ -539,6 +540,11 @@ class Distributions(Sample):
 
 
 Kind = TypeVar("Kind", bound=Distributions)
+
+
+def _extrapolated_quantiles(sample: Distributions, source: Source, n_splits: int) -> Array:
+    order = sample.fixed_order()
+    return sampling_bias.extrapolated(source.take(order), sample.levels, n_splits)[order.argsort()]
 
 
 def _in_fisher_rao(sample: Kind, space: FisherRao) -> Kind:

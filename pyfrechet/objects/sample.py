@@ -373,11 +373,12 @@ class Sample:
 
     def fixed_order(self) -> Array:
         """An order of the units that depends neither on that of the rows nor on their scale."""
-        flat = self.points.reshape(len(self), -1)
-        sizes = self.effective_sizes
+        flat, sizes = self.points.reshape(len(self), -1), self.n_draws
+        ranges = np.ptp(flat, axis=0)
+        varying = ranges > 1e-12 * np.abs(flat[0])
         # Weights with no pattern keep different objects from tying.
-        keys = [(flat - flat[0]) @ np.sqrt(np.arange(2, flat.shape[1] + 2)), flat[:, -1]]
-        return canonical_order(*keys, *([] if sizes is None else [sizes]))
+        weights = np.sqrt(np.arange(2, len(ranges) + 2)) / np.where(varying, ranges, np.inf)
+        return canonical_order((flat - flat[0]) @ weights, *([] if sizes is None else [sizes]))
 
     def _estimates(self, raw: Any) -> Array:
         """The points that part of the raw data gives; missing where it gives none."""

@@ -14,8 +14,6 @@ from .sources import Atoms, Bins, Draws, QuantileGrid, Source
 _TIED_SHARE = 0.1
 # Larger subsamples cost time, and the bias is already negligible.
 LARGEST_COMMON_SIZE = 500
-# Averaging over this many random splits leaves little of their own noise.
-_SPLITS = 4
 
 
 def low_count(sizes: Array) -> float:
@@ -42,11 +40,11 @@ def corrected(source: Draws | Bins | QuantileGrid, levels: Array) -> Array:
     return unbiased_quantiles(source.at_ranks, source.n_draws, levels)
 
 
-def extrapolated(source: Source, levels: Array, n_splits: int = _SPLITS) -> Array:
+def extrapolated(source: Source, levels: Array, n_splits: int) -> Array:
     """Quantiles without the bias that falls as 1 / N, whatever the weights and the dependence.
 
     Half the draws have twice that bias, so the estimate is twice the whole less the mean of
-    the halves (Quenouille, 1949).
+    the halves, as in the jackknife.
     """
 
     def quantiles(part: Raw) -> Array:

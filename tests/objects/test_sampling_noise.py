@@ -67,7 +67,7 @@ def test_the_mean_at_equal_sizes_does_not_depend_on_the_size(kind):
     assert np.abs(stats.ttest_ind(coords[::2], coords[1::2]).statistic).max() < 4
 
 
-@pytest.mark.parametrize("kind", KINDS.keys() - {"events"})
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "events"])
 def test_equally_noisy_units_lie_equally_far_from_their_mean(kind):
     sample = KINDS[kind](np.random.default_rng(1), np.resize(SIZES, 300))
 
@@ -86,7 +86,7 @@ def test_subsamples_follow_their_units(kind):
     equal = sample.equally_noisy(3)
     assert np.ptp(equal.n_draws) == 0
     np.testing.assert_allclose(sample[order].equally_noisy(3).points, equal.points[order])
-    assert not np.allclose(sample.equally_noisy(4).points, equal.points)
+    assert np.allclose(sample.equally_noisy(4).points, equal.points) == ("series" in kind)
     if kind in FLAT:
         whole, moved = (x.unbiased(equal_sizes=True).coords for x in (sample, sample[order]))
         np.testing.assert_allclose(moved, whole[order], atol=1e-12)
@@ -94,7 +94,7 @@ def test_subsamples_follow_their_units(kind):
     assert same.equally_noisy(0) is same
 
 
-@pytest.mark.parametrize("kind", FLAT.keys() - {"events"})
+@pytest.mark.parametrize("kind", [kind for kind in FLAT if kind != "events"])
 def test_halves_have_independent_errors(kind):
     rng = np.random.default_rng(3)
     first, second = FLAT[kind](rng, np.full(600, 60)).halves(rng)

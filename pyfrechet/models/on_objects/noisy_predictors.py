@@ -13,7 +13,7 @@ import numpy as np
 from ...inference.bands import standard_errors
 from ...inference.estimate import Reference
 from ...inference.tests import TestResult, integrated_test
-from ...numerics.arrays import Array
+from ...numerics.arrays import Array, equal_rows
 from ...numerics.least_squares import LeastSquares
 from ...objects.sample import Sample
 from ..coefficients import Coefficients
@@ -26,6 +26,8 @@ from ..precision import sizes_follow_covariates
 _REPEATS = 6
 # Noise with a smaller share of every component's variance moves no coefficient visibly.
 _NEGLIGIBLE = 1e-4
+# A smaller share of signal is too uncertain to divide by.
+_LEAST_SIGNAL = 0.1
 
 
 def halved_scores(
@@ -48,14 +50,13 @@ def _halves(
     out = np.tile(manifold.scores, (_REPEATS, 2, 1, 1))
     if sample.n_draws is None:
         return out
-    unequal, order = sizes_follow_covariates(sample, fit), sample.fixed_order()
-    ordered, rng = sample[order], np.random.default_rng(seed)
-    found = []
+    unequal, rng = sizes_follow_covariates(sample, fit), np.random.default_rng(seed)
+    (distinct, which), found = _distinct(sample), []
     for k in range(_REPEATS):
-        if parts := (ordered.equally_noisy(seed + k + 1) if unequal else ordered).split(rng):
-            found.append([manifold.transform(part).to_numpy() for part in parts])
+        if parts := (distinct.equally_noisy(seed + k + 1) if unequal else distinct).split(rng):
+            found.append([manifold.transform(part).to_numpy()[which] for part in parts])
     if found:
-        out[:, :, order] = np.resize(found, out.shape)
+        out = np.resize(found, out.shape)
         # Halves have more bias than the whole, which must not move the intercept.
         out += fit.weights @ (manifold.scores - out.mean(axis=(0, 1)))
     return out
@@ -63,8 +64,23 @@ def _halves(
 
 def equally_noisy_scores(manifold: FrechetManifoldResults, sample: Sample, seed: int) -> Array:
     """Scores whose bias is the same in every unit."""
-    parts = (sample.equally_noisy(seed + k) for k in range(_REPEATS))
-    return np.mean([manifold.transform(part).to_numpy() for part in parts], axis=0)
+    distinct, which = _distinct(sample)
+    parts = (distinct.equally_noisy(seed + k) for k in range(_REPEATS))
+    return np.mean([manifold.transform(part).to_numpy() for part in parts], axis=0)[which]
+
+
+def _distinct(sample: Sample) -> tuple[Sample, Array]:
+    """The distinct objects in a fixed order, and each unit's among them.
+
+    Repeats of an object then share its subsamples, so they are the same as a weight.
+    """
+    assert sample.n_draws is not None
+    groups = equal_rows(np.column_stack([sample.points.reshape(len(sample), -1), sample.n_draws]))
+    distinct, which = sample[[group[0] for group in groups]], np.empty(len(sample), int)
+    order = distinct.fixed_order()
+    for place, k in enumerate(order):
+        which[groups[k]] = place
+    return distinct[order], which
 
 
 class InstrumentedCoefficients(Coefficients):
@@ -81,8 +97,7 @@ class InstrumentedCoefficients(Coefficients):
         first, second = self._errors.swapaxes(0, 1)
         products = np.mean((first * fit.weights[:, None]).mT @ second, axis=0)
         signal, axes = np.linalg.eigh(np.eye(len(products)) + (products + products.T) / 2)
-        # A share of signal is known to about 1 / sqrt(n), and below that it is no divisor.
-        self._inverse = axes / np.maximum(signal, len(self.data) ** -0.5) @ axes.T
+        self._inverse = axes / np.maximum(signal, _LEAST_SIGNAL) @ axes.T
         self._values = self._inverse @ plain.values
 
     @property
