@@ -264,7 +264,9 @@ class FrechetManifoldResults(RegressionResults):
             raise self._objects.not_flat()
         k, seed = self._component(component), fixed_seed(rng)
         score = self._along(k, [quantile]).iloc[0, k]
-        estimate = mode_estimate(self.data, self.scaling, k, score, n_resamples, seed, n_jobs)
+        estimate = mode_estimate(
+            self.data, self.scaling, k, score, alpha, n_resamples, seed, n_jobs
+        )
         index = self._objects.coord_index[self._objects.resolved()]
         return band_frame(index, *estimate.band(alpha, simultaneous, seed))
 
