@@ -1,31 +1,53 @@
 """Objects of a curved space as a flat sample of tangents, on which flat inference can run."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from ..inference.estimate import Estimate
 from ..numerics.arrays import Array
 from ..numerics.errors import UndefinedError
 from ..objects.sample import Sample
 from ..spaces.base import RiemannianSpace
 from ..spaces.euclidean import Euclidean
+from .prediction import Prediction
 
 # Means are found to about 1e-11 of the points' spread, so smaller tangents are not noise.
 ROUNDING = 1e-9
 
 
 class Tangents(Sample):
-    """One row of coordinates for each unit, in the frame of a space at ``base``."""
+    """One row of coordinates for each unit, in the frame of a ``manifold`` at ``base``."""
 
     noun = "tangent coordinates"
+
+    manifold: RiemannianSpace
+    base: Array
 
     def __init__(self, coords: Array, index: pd.Index, space: RiemannianSpace, base: Array) -> None:
         sizes = np.abs(coords).max(axis=0, initial=0)
         coords = np.where(sizes > ROUNDING * sizes.max(), coords, 0.0)
         flat = Euclidean(coords.shape[1:], space.tangent_labels(base))
-        self._assign(index, points=coords, space=flat)
+        self._assign(index, points=coords, space=flat, manifold=space, base=base)
+
+    @classmethod
+    def at_mean(cls, objects: Sample, space: RiemannianSpace, shares: Array) -> Self:
+        """The logarithms of some objects at their weighted Fréchet mean."""
+        chart = space.chart(objects.points, shares)
+        assert chart.base is not None
+        return cls(chart.coords, objects.index, space, chart.base)
+
+
+def tangent_prediction(
+    tangents: Sample, fits: Sample, estimate: Callable[[int, Array | None], Estimate], seed: int
+) -> Prediction:
+    """Some ``fits``, each the origin of its own tangents. ``estimate`` takes a fit's position."""
+    origins, positions = np.zeros((len(fits), tangents.shape[1])), range(len(fits))
+    return Prediction(tangents, fits.index, positions, origins, estimate, seed, _curved=fits)
 
 
 @dataclass(frozen=True, eq=False)

@@ -174,8 +174,12 @@ class ModelData:
             )
             if isinstance(dependence, Independent):
                 dependence = replace(dependence, cov_type=independent)
+        return replace(self, times=times).explained(dependence, reason)
+
+    def explained(self, dependence: Dependence, reason: str) -> Self:
+        """Under another dependence, with the ``reason`` for it among the notes."""
         notes = filter(None, [*(note for note in self.notes if note != self.reason), reason])
-        return replace(self, dependence=dependence, times=times, notes=tuple(notes), reason=reason)
+        return replace(self, dependence=dependence, notes=tuple(notes), reason=reason)
 
     @property
     def time_order(self) -> Array | None:

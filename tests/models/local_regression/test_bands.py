@@ -8,6 +8,7 @@ from scipy import stats
 
 import pyfrechet as pf
 from tests.spaces.examples import CURVED, FLAT, example
+from tests.studies.calibration.designs_curved import series
 from tests.studies.harness import repeat
 from tests.studies.local_regression import SIGNALS, band_run
 
@@ -56,10 +57,44 @@ def test_bands_hold_their_estimates(name):
 
 
 @pytest.mark.parametrize("name", CURVED)
-def test_curved_spaces_say_why_they_have_no_band(name):
-    _, x, sample = example(name, 0, 10)
-    with pytest.raises(ValueError, match="no flat coordinates"):
-        pf.LocalFrechet(sample, x, bandwidth=0.3).fit().get_prediction([0.5])
+def test_curved_spaces_have_bands_around_each_fit(name):
+    _, x, sample = example(name, 0, 20)
+    fit = pf.LocalFrechet(sample, x, bandwidth=0.3).fit()
+    if not isinstance(sample.space, pf.RiemannianSpace):
+        with pytest.raises(ValueError, match="no flat coordinates"):
+            fit.get_prediction([0.5])
+        return
+    prediction = fit.get_prediction([0.5])
+    assert_allclose(prediction.predicted_mean, fit.predict([0.5]))
+    frame = prediction.summary_frame()
+    assert (frame["mean_ci_upper"] - frame["mean_ci_lower"] >= 3.9 * frame["mean_se"]).all()
+    assert frame["mean_se"].any() and not frame["mean"].any()
+    assert_allclose(np.linalg.norm(fit.resid, axis=1), fit.distances, rtol=1e-5)
+
+
+@pytest.mark.parametrize("rho", [0, 0.7])
+def test_a_circle_has_the_band_of_its_angles(rho):
+    x, at = np.linspace(0, 1, 120), [0.2, 0.5]
+    angles = np.abs(2 * x - 1) + 0.1 * series(np.random.default_rng(0), 120, rho)
+    curved, flat = (
+        pf.LocalFrechet(y, x).fit()
+        for y in (pf.Directions.from_angles(angles + 2.5, period=2 * np.pi), angles)
+    )
+    assert curved.cov_type == flat.cov_type == ("serial" if rho else "HC2")
+    found, wanted = (fit.get_prediction(at).summary_frame() for fit in (curved, flat))
+    edges = ["mean", "mean_ci_lower", "mean_ci_upper"]
+    assert_allclose(found[edges], wanted[edges].sub(wanted["mean"], axis=0), atol=1e-8)
+
+
+def test_a_band_reaches_further_at_a_corner_and_only_towards_it():
+    rng = np.random.default_rng(0)
+    x = rng.random(500)
+    y = 6 * np.abs(x - 0.5) + rng.normal(0, 0.3, 500)
+    chosen = pf.LocalFrechet(y, x).fit()
+    given = pf.LocalFrechet(y, x, bandwidth=chosen.bandwidth).fit()
+    wide, plain = (fit.get_prediction([0.5]).summary_frame().iloc[0] for fit in (chosen, given))
+    assert wide["mean_ci_lower"] < min(0, plain["mean_ci_lower"])
+    assert_allclose(wide.drop("mean_ci_lower"), plain.drop("mean_ci_lower"))
 
 
 def test_a_window_without_spare_units_has_no_band():

@@ -25,16 +25,13 @@ class TangentCoefficients(LinearCoefficients):
 
     def __init__(self, data: ModelData, fit: LeastSquares, space: RiemannianSpace) -> None:
         self.objects, self.space = data.endog, space
-        chart = space.chart(self.objects.points, data.shares)
-        assert chart.base is not None
-        self.mean = WeightedMean(space, self.objects.points, data.shares, chart.base)
-        super().__init__(self._flat(data, chart.coords, chart.base), fit)
-
-    def _flat(self, data: ModelData, coords: Array, base: Array) -> ModelData:
-        return data.about(Tangents(coords, self.objects.index, self.space, base), data.design)
+        tangents = Tangents.at_mean(self.objects, space, data.shares)
+        self.mean = WeightedMean(space, self.objects.points, data.shares, tangents.base)
+        super().__init__(data.about(tangents, data.design), fit)
 
     def _linear(self, coords: Array, base: Array) -> LinearCoefficients:
-        return LinearCoefficients(self._flat(self.data, coords, base), self.fit)
+        tangents = Tangents(coords, self.objects.index, self.space, base)
+        return LinearCoefficients(self.data.about(tangents, self.data.design), self.fit)
 
     # The mean is an estimate too, and moving it bends every logarithm.
 

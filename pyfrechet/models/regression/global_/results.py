@@ -36,6 +36,7 @@ from ...data.model_data import ModelData, Predictors
 from ...hypotheses import Effect
 from ...linear import LinearCoefficients
 from ...prediction import Prediction
+from ...tangents import tangent_prediction
 from ..weighted import Weigher, WeightedFrechetResults
 from .by_distance import DistanceTests
 from .curved import TangentCoefficients
@@ -113,12 +114,8 @@ class GlobalFrechetResults(WeightedFrechetResults, CoefficientResults):
         rows = self._fit.rows(new.matrix)
         if isinstance(linear, TangentCoefficients):
             fits = self._endog.like(self.predict_points(new), new.index)
-            origins = np.zeros((len(new), linear.values.shape[1]))
             at = partial(linear.prediction, rows, fits.points)
-            positions = range(len(new))
-            return Prediction(
-                linear.endog, new.index, positions, origins, at, self._seed, _curved=fits
-            )
+            return tangent_prediction(linear.endog, fits, at, self._seed)
         coords, estimate = rows @ linear.values, linear.estimate
         return Prediction(self._endog, new.index, rows, coords, estimate, self._seed, self._margins)
 

@@ -2,20 +2,32 @@
 
 A bandwidth that predicts well leaves a bias as large as the noise. So a band is centred on
 the local quadratic fit of the same bandwidth and has that fit's standard error: the robust
-bias correction of Calonico, Cattaneo and Farrell.
+bias correction of Calonico, Cattaneo and Farrell. That fit is right where the curve bends evenly.
+At a peak that is sharper than the bandwidth it goes only part of the way, so where the correction
+is unusually large, the band reaches further in its direction.
 """
+
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
+from ....inference.bands import standard_errors
 from ....inference.dependence import Dependence, Working
-from ....inference.estimate import Estimate
+from ....inference.estimate import Estimate, Reference
 from ....inference.least_squares import sandwich
 from ....inference.sandwich import PieceSandwich, Sandwich
 from ....numerics.arrays import Array
 from ....numerics.errors import UndefinedError
-from ....numerics.local_linear import kernel_weights
+from ....numerics.local_linear import kernel_weights, local_weights
 from ....numerics.symmetric import pack
+from .in_time import TimeErrors
 from .smoother import Smoother
+
+# With a chosen bandwidth, a smooth curve's corrections seldom pass this many of their own errors.
+_USUAL_CORRECTION = 2.5
+# At the tip of |x|^a, a Gaussian window leaves a bias of (2 - a) / a corrections. This is a = 0.4.
+_LEFT_AT_A_CUSP = 4
 
 
 class _Window:
@@ -38,27 +50,66 @@ class _Window:
         return 1 - 2 * self.leverage + fitted * self.weights
 
 
-def quadratic_estimate(
-    smoother: Smoother, target: Array, values: Array, dependence: Dependence, correlation: Working
-) -> Estimate | None:
-    """The local quadratic fit of ``values``; None if the window holds too few units."""
-    kernel = kernel_weights(smoother.sources, target[None], smoother.kernel)[0]
-    near = np.flatnonzero(kernel > 1e-12 * np.abs(kernel).max())
-    if len(near) < 2:
-        return None
-    fit = _Window(smoother.sources[near] - target, kernel[near], smoother.masses[near])
-    loads, shares = fit.intercept @ fit.hat, fit.residual_shares()
-    if not fit.determined or shares[np.abs(loads) > 1e-6].min() < 1e-12:
-        return None
-    residuals = values[near] - values[near[0]]
-    value = values[near[0]] + loads @ residuals
-    residuals -= fit.basis @ (fit.hat @ residuals)
-    errors: Sandwich
-    if dependence.cov_type == "HC2":
-        errors = PieceSandwich(fit.hat / np.sqrt(shares.clip(1e-12)), dependence.take(near), fit, 0)
-    else:
-        try:
-            errors = sandwich(fit, dependence.take(near), correlation).choose(fit.intercept)
-        except UndefinedError:
+@dataclass(frozen=True, eq=False)
+class LocalBands:
+    """Builds the estimate at any point.
+
+    ``working`` is the sandwich's model of the errors, and ``in_time`` replaces the sandwich where
+    the predictor is time. A bandwidth that is ``chosen`` says how large corrections usually are.
+    """
+
+    smoother: Smoother
+    dependence: Dependence
+    working: Working
+    in_time: TimeErrors | None
+    chosen: bool
+
+    def estimate(self, row: Array, values: Array, fitted: Array) -> Estimate | None:
+        """For the ``fitted`` values at a row of the design; None if too few units lie near it."""
+        smoother, target = self.smoother, self.smoother.scaled(row)
+        kernel = kernel_weights(smoother.sources, target[None], smoother.kernel)[0]
+        near = np.flatnonzero(kernel > 1e-12 * np.abs(kernel).max())
+        if len(near) < 2:
             return None
-    return Estimate(value, errors.rows(fit.intercept, residuals), errors.reference(fit.intercept))
+        sources, masses = smoother.sources[near], smoother.masses[near]
+        fit = _Window(sources - target, kernel[near], masses)
+        loads, centred = fit.intercept @ fit.hat, values[near] - values[near[0]]
+        if not fit.determined:
+            return None
+        if self.in_time is None:
+            errors = self._sandwich(fit, near, centred)
+        else:
+            errors = self.in_time.rows(np.bincount(near, loads, len(values)), values)
+        if errors is None:
+            return None
+        estimate = Estimate(fitted, *errors, centre=values[near[0]] + loads @ centred)
+        if not self.chosen:
+            return estimate
+        linear = local_weights(sources, target[None], smoother.kernel, masses)[0][0] * masses
+        # The correction's noise stands to the estimate's as it would for independent units.
+        share = np.sqrt(np.sum((loads - linear) ** 2 / masses) / np.sum(loads**2 / masses))
+        noise = share * standard_errors(estimate.rows) / estimate.reference.scale
+        return replace(
+            estimate, tighten=partial(np.add, _cusp_bias((loads - linear) @ centred, noise))
+        )
+
+    def _sandwich(self, fit: _Window, near: Array, values: Array) -> tuple[Array, Reference] | None:
+        shares, dependence = fit.residual_shares(), self.dependence.take(near)
+        if shares[np.abs(fit.intercept @ fit.hat) > 1e-6].min() < 1e-12:
+            return None
+        errors: Sandwich
+        if dependence.cov_type == "HC2":
+            errors = PieceSandwich(fit.hat / np.sqrt(shares.clip(1e-12)), dependence, fit, 0)
+        else:
+            try:
+                errors = sandwich(fit, dependence, self.working).choose(fit.intercept)
+            except UndefinedError:
+                return None
+        residuals = values - fit.basis @ (fit.hat @ values)
+        return errors.rows(fit.intercept, residuals), errors.reference(fit.intercept)
+
+
+def _cusp_bias(correction: Array, noise: Array) -> Array:
+    """What to add to a band's lower and upper edge, for the bias that a correction leaves."""
+    excess = _LEFT_AT_A_CUSP * (np.abs(correction) - _USUAL_CORRECTION * noise).clip(0)
+    return np.array([np.where(correction < 0, -excess, 0.0), np.where(correction > 0, excess, 0.0)])

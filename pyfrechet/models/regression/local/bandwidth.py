@@ -15,6 +15,7 @@ from ....numerics.parallel import run_tasks
 from ....numerics.warn import held_back
 from ....spaces.base import FlatSpace
 from ...data.model_data import ModelData
+from .in_time import time_errors
 from .smoother import distinct_rows, within_range
 
 # Exact cross-validation is quadratic in the number of units.
@@ -61,7 +62,8 @@ class Score(NamedTuple):
 class LeaveOneOut:
     """The mean squared distance from each unit to its fit from all the others.
 
-    Units that depend on each other are left out together. The most isolated twentieth of the
+    Units that depend on each other are left out together; where the predictor is time, each
+    goes with its neighbours on both sides. The most isolated twentieth of the
     units is not scored: leaving one of them out is an extrapolation, whose error would drown the
     rest. Beyond ``MAX_EXACT_UNITS``, neighbours are pooled into cells, and each unit is left out
     of its cell.
@@ -74,8 +76,13 @@ class LeaveOneOut:
         self.points = endog.coords if endog.space.flat else endog.points
         self.x = matrix - (matrix.min(axis=0) + matrix.max(axis=0)) / 2
         self.sizes, self.masses, self._within = np.ones(n), data.shares * n, np.zeros(n)
-        self.folds = None
-        if not isinstance(data.dependence, Independent):
+        self.folds, self._reach = None, 0  # a unit goes with the folds within reach of its own
+        if (in_time := time_errors(data)) is not None:
+            # Stretches of one predictor's cells are cells anyway, so there may be more of them.
+            most = _POOLED_FOLDS if matrix.shape[1] > 1 else 2 ** (_CELL_SPLITS - 1)
+            self.folds = data.fold_numbers(most if self.pooled else n, 0)
+            self._reach = round(in_time.reach() * (self.folds.max() + 1) / in_time.series.n_times)
+        elif not isinstance(data.dependence, Independent):
             pieces = data.dependence.n_pieces
             self.folds = data.fold_numbers(min(pieces, _POOLED_FOLDS) if self.pooled else pieces, 0)
         if self.pooled:
@@ -111,7 +118,7 @@ class LeaveOneOut:
             itself = np.arange(len(own)), own
             left_out: Array | tuple[Array, Array] | None = None if self.pooled else itself
             if self.folds is not None:
-                left_out = self.folds[own, None] == self.folds
+                left_out = np.abs(self.folds[own, None] - self.folds) <= self._reach
             weights, gains = local_weights(x, x[own], self.kernel, masses, left_out)
             # Leaving one unit out of its cell enlarges its error by this factor.
             others = 1 - weights[itself] * masses[own] / self.sizes[own]

@@ -16,6 +16,7 @@ from ...data.binding import Covariates, Response
 from ...data.covariance import CovKeywords, CovType
 from ...data.model_data import ModelData
 from .bandwidth import LeaveOneOut, search
+from .in_time import settle_dependence
 from .results import LocalFrechetResults
 from .smoother import Smoother
 
@@ -125,6 +126,8 @@ class LocalFrechet(FormulaModel):
             Workers for the cross-validation. They do not change its answer.
         """
         data = self.data.with_dependence(cov_type, cov_kwds, time, "HC2")
+        if cov_type == "auto":
+            data = settle_dependence(data)
         bandwidth, found = self.bandwidth, None
         if bandwidth is None:
             limits = None if bandwidth_range is None else self._limits(bandwidth_range)

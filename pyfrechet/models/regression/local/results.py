@@ -15,16 +15,20 @@ from ....numerics.arrays import Array
 from ....numerics.checks import check_fraction, first_few
 from ....numerics.errors import UndefinedError
 from ....objects.numbers import Numbers
+from ....objects.sample import Sample
 from ....report.draft import Draft
 from ....report.fit_plots import plot_curve_through_points
 from ....report.plots import AxesArg, label_axes, panels
+from ....spaces.base import RiemannianSpace
 from ...base import Model, r_squared
 from ...data.binding import Covariates
 from ...data.model_data import ModelData, Predictors
 from ...prediction import Prediction
+from ...tangents import Tangents, WeightedMean, tangent_prediction
 from ..weighted import WeightedFrechetResults
-from .bands import quadratic_estimate
+from .bands import LocalBands
 from .bandwidth import LeaveOneOut, Search
+from .in_time import time_errors
 from .smoother import STABLE_GAIN, Smoother
 
 if TYPE_CHECKING:
@@ -53,15 +57,30 @@ class LocalFrechetResults(WeightedFrechetResults):
         return float(widths.iloc[0]) if len(widths) == 1 else widths.copy()
 
     @cached_property
+    def _flat(self) -> Sample:
+        """The response, or in a Riemannian space its logarithms at the Fréchet mean."""
+        endog = self.data.endog
+        if isinstance(endog.space, RiemannianSpace):
+            return Tangents.at_mean(endog, endog.space, self.data.shares)
+        return endog
+
+    @cached_property
     def _residuals(self) -> Array:
-        coords = self.data.endog.coords
+        coords = self._flat.coords
         return coords - self.weigher.smooth(coords, self.data.design.matrix)
 
     @property
     def resid(self) -> pd.DataFrame | pd.Series:
-        """In a flat space, each unit's coordinates less their fit before the projection."""
-        endog = self.data.endog
-        table = pd.DataFrame(self._residuals, endog.index, endog.coord_index, copy=True)
+        """Each unit's coordinates less their fit before the projection.
+
+        In a curved space: its logarithm at its fit, carried in parallel to the Fréchet mean.
+        """
+        endog, flat = self.data.endog, self._flat
+        if isinstance(flat, Tangents):
+            residuals = flat.manifold.residuals(self._fitted_points, endog.points, flat.base)
+        else:
+            residuals = self._residuals
+        table = pd.DataFrame(residuals, endog.index, flat.coord_index, copy=True)
         return table[0].rename(None) if isinstance(endog, Numbers) else table
 
     @cached_property
@@ -100,36 +119,48 @@ class LocalFrechetResults(WeightedFrechetResults):
         return self.data.endog.unbiased().coords
 
     @cached_property
-    def _correlation(self) -> Working:
-        dependence = self.data.dependence
-        if isinstance(dependence, Independent):
-            return 0.0
-        return dependence.working_model(self._residuals, self.data.endog.coord_weights)
+    def _bands(self) -> LocalBands:
+        dependence, in_time = self.data.dependence, time_errors(self.data)
+        working: Working = 0.0
+        if in_time is None and not isinstance(dependence, Independent):
+            working = dependence.working_model(self._residuals, self._flat.coord_weights)
+        return LocalBands(self.weigher, dependence, working, in_time, self._search is not None)
 
-    def _quadratic(self, row: Array, values: Array) -> Estimate | None:
-        target, dependence = self.weigher.scaled(row), self.data.dependence
-        return quadratic_estimate(self.weigher, target, values, dependence, self._correlation)
-
-    def _estimate(self, matrix: Array, means: Array, i: int, features: Array | None) -> Estimate:
-        endog, used = self.data.endog, self.data.endog.resolved()
-        values = self._unbiased[:, used] if features is None else self._unbiased @ features
-        if (found := self._quadratic(matrix[i], values)) is None:
+    def _required(self, row: Array, values: Array, fitted: Array) -> Estimate:
+        if (found := self._bands.estimate(row, values, fitted)) is None:
             raise UndefinedError(
-                f"Too few units lie near {self.weigher.describe(matrix[[i]])} to estimate the "
+                f"Too few units lie near {self.weigher.describe(row[None])} to estimate the "
                 "bias and the noise there, so it has no band. Use a wider bandwidth."
             )
+        return found
+
+    def _estimate(self, matrix: Array, means: Array, i: int, features: Array | None) -> Estimate:
         if features is not None:
-            return replace(found, value=means[i] @ features, centre=found.value)
-        tighten = partial(endog.flat_space.project_edges, used=used)
-        return replace(found, value=means[i, used], centre=found.value, tighten=tighten)
+            return self._required(matrix[i], self._unbiased @ features, means[i] @ features)
+        used = self.data.endog.resolved()
+        found = self._required(matrix[i], self._unbiased[:, used], means[i, used])
+        project = partial(self.data.endog.flat_space.project_edges, used=used)
+        widen = found.tighten or np.asarray
+        return replace(found, tighten=lambda edges: project(widen(edges)))
+
+    def _tangent_estimate(self, new: Predictors, fits: Array, i: int, _: Array | None) -> Estimate:
+        (weights,), endog = self.weigher.weights(new[i : i + 1]), self.data.endog
+        assert isinstance(endog.space, RiemannianSpace)
+        values = WeightedMean(endog.space, endog.points, weights, fits[i]).influences()
+        return self._required(new.matrix[i], values, np.zeros(values.shape[1]))
 
     def get_prediction(self, exog: Covariates = None) -> Prediction:
-        """Predictions with their bands, in a flat space.
+        """Predictions with their bands, in a flat or a Riemannian space.
 
         A band allows for the smoothing bias, so it need not be symmetric about ``mean``, and
         ``mean_se`` includes the noise of that correction.
         """
         endog, new = self.data.endog, self.data.new(exog)
+        if isinstance(endog.space, RiemannianSpace):
+            fits = endog.like(self.predict_points(new), new.index)
+            return tangent_prediction(
+                self._flat, fits, partial(self._tangent_estimate, new, fits.points), self._seed
+            )
         coords = self.weigher.smooth(endog.coords, new.matrix)
         estimate = partial(self._estimate, new.matrix.copy(), endog.flat_space.project(coords))
         return Prediction(endog, new.index, range(len(new)), coords, estimate, self._seed)
@@ -193,7 +224,7 @@ class LocalFrechetResults(WeightedFrechetResults):
     def _feature_band(self, rows: Array, values: Array, curve: Array, alpha: float) -> pd.DataFrame:
         band = pd.DataFrame({"estimate": curve, "lower": np.nan, "upper": np.nan})
         for i, row in enumerate(rows):
-            if found := self._quadratic(row, values[:, None]):
-                edges = replace(found, value=curve[[i]], centre=found.value).band(alpha, False)
+            if found := self._bands.estimate(row, values[:, None], curve[[i]]):
+                edges = found.band(alpha, False)
                 band.iloc[i, 1:] = edges.lower[0], edges.upper[0]
         return band
