@@ -40,7 +40,9 @@ def test_bands_hold_their_estimates(name):
     frame, whole = prediction.summary_frame(simultaneous=False), prediction.summary_frame()
     assert list(frame) == ["mean", "mean_se", "mean_ci_lower", "mean_ci_upper"]
     assert frame.index.names == ["row", sample.coord_name]
-    assert_allclose(frame.loc["v", "mean"], prediction.predicted_mean.coords[1], atol=1e-7)
+    assert_allclose(
+        frame.loc["v", "mean"], prediction.predicted_mean.coords[1, sample.resolved()], atol=1e-7
+    )
     nested = [
         whole["mean_ci_lower"],
         frame["mean_ci_lower"],

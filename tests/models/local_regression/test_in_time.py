@@ -46,7 +46,7 @@ def test_a_curve_in_time_does_not_pass_for_persistent_errors():
     found, wanted = (model.fit(cov_type=name) for name in ("auto", "HC2"))
     assert found.bandwidth == wanted.bandwidth
     assert_allclose(*(fit.get_prediction([0.3]).summary_frame() for fit in (found, wanted)))
-    assert "taken as independent" in found.summary().as_text()
+    assert "do not follow each other" in found.summary().as_text()
 
 
 @pytest.mark.parametrize("slope", [0, 2])
