@@ -21,7 +21,7 @@ from ..objects.distributions import Distributions
 from ..objects.matching import match_rows
 from ..objects.numbers import Numbers
 from ..objects.sample import Sample
-from ..objects.tables import PerUnit, Table, as_frame, column
+from ..objects.tables import PerUnit, Table, as_frame, column, key_names
 from ..report.draft import Draft
 from ..report.fit_plots import plot_in_order
 from ..report.plots import AxesArg, panels
@@ -31,6 +31,7 @@ from .data.covariance import CovType
 from .data.design import Design
 from .data.formula import Formula, parse
 from .data.model_data import ModelData, Predictors
+from .data.units import in_memory
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -95,6 +96,7 @@ class FormulaModel(Model):
         formula : str
             ``"~ terms"`` with ``endog``; ``"y ~ terms"`` for a column of numbers; or
             ``"value ~ terms"`` with ``unit``, for a long table of draws. It is Python code.
+            ``.`` stands for every column that is not the response, a key or the weights.
         data : DataFrame
         endog : sample of objects, optional
         exog : sample of objects, or a dict or list of them
@@ -105,7 +107,22 @@ class FormulaModel(Model):
         **options
             The model's own, such as ``weights``, and those of :meth:`Distributions.from_long`.
         """
-        table, (response, terms) = as_frame(data), parse(formula)
+        if unit is not None and hasattr(data, "__dask_graph__"):
+            raise TypeError(
+                "Read a long Dask table with Distributions.from_long, and pass the result as "
+                "endog= beside a table with one row a unit."
+            )
+        table = as_frame(in_memory(data))
+        samples = [*([] if exog is None else named_objects(exog).values()), endog]
+        keys = [
+            x
+            for sample in samples
+            if isinstance(sample, Sample | pd.Series)
+            for x in sample.index.names
+        ]
+        roles = [options.get(x) for x in ("weights", "weight", "count", "order", "groups")]
+        taken = [*keys, *key_names(unit), *(x for x in roles if isinstance(x, str))]
+        response, terms = parse(formula, [x for x in table.columns if x not in taken])
         if (endog is None) == (response is None) or (endog is not None and unit is not None):
             raise ValueError(
                 'Write "~ terms" and pass the objects as endog=; or write "y ~ terms" for a '
@@ -118,8 +135,12 @@ class FormulaModel(Model):
         reading = {name: options.pop(name) for name in list(options) if name not in own}
         if unit is not None:
             endog = Distributions.from_long(table, unit, response, missing=missing, **reading)
+            if (weight := reading.get("weight")) is not None:
+                note = f"Within each unit, the draws are weighted by {weight!r}."
+                endog = endog.with_notes([*endog.notes, note])
         elif reading:
-            raise TypeError(f"Unknown options: {first_few(reading)}.")
+            hint = " To weigh the units, write weights=." if "weight" in reading else ""
+            raise TypeError(f"Unknown options: {first_few(reading)}.{hint}")
         elif endog is None:
             endog = numbers = column(table, response)
             if exog is not None:

@@ -43,6 +43,10 @@ REBUILT_VECTORS = Limit(
 
 # Models.
 
+DESIGN_COLUMNS = Limit(10_000, "columns in the design", "A fit's time grows as their cube.")
+DESIGN_ENTRIES = Limit(
+    100_000_000, "entries in a formula's design", "A fit holds about five copies, which take 4 GB."
+)
 BAND_WORK = Limit(30_000_000, "pairs of a band and a unit", "Each band passes over every unit.")
 LOCAL_PAIRS = Limit(10**9, "pairs of a point and a unit in its window", "Each is weighed.")
 EMBEDDED_UNITS = Limit(

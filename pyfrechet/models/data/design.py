@@ -1,6 +1,6 @@
 """A model's covariates as a matrix, and the way from new covariates to new rows of it."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -9,7 +9,8 @@ import pandas as pd
 
 from ...numerics.arrays import Array
 from ...numerics.checks import first_few
-from ...objects.tables import as_frame, as_pandas, column, numeric_array, refuse_units
+from ...objects.tables import as_frame, column, numeric_array, refuse_units
+from .units import in_memory
 
 # From new covariates: rows of the design, and their labels.
 Encoder = Callable[[Any], tuple[Array, pd.Index]]
@@ -95,9 +96,22 @@ def refuse_cells(
         refuse_units(bad[:, j], index, f"Covariate {columns[j]!r} {problem}", advice)
 
 
+def as_covariates(exog: Any, names: Collection[Hashable] = ()) -> Any:
+    """Covariates as pandas, if they carry labels in any form.
+
+    A list of Series or of dicts holds rows; or columns, if the Series bear the ``names``.
+    """
+    exog = in_memory(exog)
+    listed = isinstance(exog, list | tuple) and len(exog) > 0
+    if not (listed and all(isinstance(x, pd.Series | Mapping) for x in exog)):
+        return exog
+    table = pd.DataFrame(list(exog))
+    return table.T.infer_objects() if names and set(names) <= set(table.index) else table
+
+
 def new_frame(exog: Any, names: list[Any]) -> pd.DataFrame:
     """New covariates as a table. A Series is one row if it is indexed by the names."""
-    exog = as_pandas(exog)
+    exog = as_covariates(exog, names)
     if isinstance(exog, pd.Series) and names and all(name in exog.index for name in names):
         return pd.DataFrame([exog.to_dict()], None if exog.name is None else [exog.name])
     if len(names) == 1 and np.ndim(exog) == 1 and getattr(exog, "name", None) is None:
@@ -127,21 +141,26 @@ def numeric_columns(table: pd.DataFrame, names: list[Any]) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class NumericRows:
-    """Reads new numeric covariates: by name from a table, by position from an array."""
+    """Reads new numeric covariates: by name from a table, by position from an array.
+
+    ``ones`` names, by position, the columns that were 1 for every unit of the fit.
+    """
 
     names: list[Hashable] | None
     columns: list[str]
     used: Array
     width: int
     keys: list[Hashable]
+    ones: Mapping[int, Hashable] = field(default_factory=dict)
 
     def __call__(self, exog: Any) -> tuple[Array, pd.Index]:
-        exog, p = as_pandas(exog), len(self.columns)
+        exog, p = as_covariates(exog, self.names or ()), len(self.columns)
         labelled = isinstance(exog, pd.DataFrame | pd.Series)
         if isinstance(exog, Mapping) or (labelled and self.names is not None):
             table = new_frame(exog, self.names or self.columns)
             matrix = numeric_columns(table, self.names or self.columns)
             index = row_labels(table, self.keys)
+            constants = {x: table[x] for x in self.ones.values() if x in table}
         else:
             if isinstance(exog, pd.DataFrame) and p and set(self.columns) <= set(exog.columns):
                 exog = exog[self.columns]
@@ -150,8 +169,12 @@ class NumericRows:
                 matrix = matrix.reshape((-1, 1) if p == 1 else (1, -1))
             if matrix.ndim > 2 or matrix.shape[1] not in (p, self.width):
                 raise ValueError(f"exog must have {p} columns, but has shape {matrix.shape}.")
+            constants = {x: matrix[:, j] for j, x in self.ones.items() if matrix.shape[1] > p}
             matrix = matrix if matrix.shape[1] == p else matrix[:, self.used]
             same_rows = labelled and len(exog) == len(matrix)
             index = exog.index if same_rows else pd.RangeIndex(len(matrix))
+        for name, values in constants.items():
+            problem = f"Column {name!r} was 1 for every unit, so the fit knows no other value"
+            refuse_units(numeric_array(values, "exog") != 1, index, problem)
         refuse_cells(~np.isfinite(matrix), self.columns, index, "is missing or infinite")
         return matrix, index

@@ -1,33 +1,28 @@
-"""The one adapter for formulas, on formulaic."""
+"""Formulas, on formulaic: evaluated on the whole table in its own order, then cut to the units."""
 
-import re
-import warnings
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+import math
+from collections.abc import Hashable, Iterable
+from copy import copy
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ...numerics import limits
 from ...numerics.arrays import Array
 from ...numerics.checks import first_few
+from ...objects.matching import match_labels
 from ...objects.sample import Sample
-from ...objects.tables import (
-    column,
-    numbers_and_unit,
-    plain_keys,
-    refuse_near_duplicates,
-    refuse_units,
-)
+from ...objects.tables import column, refuse_near_duplicates, refuse_units
 from .design import Design, new_frame, refuse_cells, row_labels
-from .units import UnitTable
+from .factors import Factor, Values, like_column, plain_column
+from .units import UnitTable, in_memory
 
-# "1,5", "12 kg", "$3.50" and "45%" are numbers that came as text; "10-19", "Q1" and "2nd" are not.
-_NUMBER_AS_TEXT = re.compile(
-    r"\s*[<>~]?\s*[-+−]?[$€£]?\s*[.,]?\d[\d.,' \xa0]*+([eE][-+]?\d+)?"
-    r"(?!(st|nd|rd|th)\b)([^\W\d_][\w/^·.]*|[^\w\s]\D?)?\s*"
+_GROUPS = (
+    "A formula has no '|'. For fixed effects of g, write '~ x + C(g)'. For units that share a g, "
+    "as (1|g) says, write '~ x' and fit(cov_type='cluster', cov_kwds={'groups': 'g'})."
 )
-_NO_VALUE = {"", "-", "--", ".", "?", "na", "n/a", "nan", "null", "none", "#n/a", "missing"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,43 +37,18 @@ class Formula:
     unit: Any
     context: dict[str, Any]
 
-    def rows_of(self, units: Sample) -> UnitTable:
-        if self.unit is None:
-            return UnitTable.matched(units, self.table, "data")
-        return UnitTable.long(units, self.table, self.unit)
 
-    def variables(self, rows: UnitTable) -> pd.DataFrame:
-        """The columns that the terms use, with one row a unit."""
-        factors = _wrapped_in_c(self.terms)
-        names = _variables(self.terms, self.table)
-        columns = {name: _clean(rows.column(name), name, name in factors) for name in names}
-        return pd.DataFrame(columns, pd.RangeIndex(len(rows.units)))
-
-    def design(self, variables: pd.DataFrame, index: pd.Index) -> Design:
-        """From complete rows: formulaic loses every row to one NaN under center()."""
-        clean, factors = variables.reset_index(drop=True), {}
-        for name in clean.select_dtypes("category"):
-            clean[name] = clean[name].cat.remove_unused_categories()
-            factors[name] = clean[name].cat.categories
-            if len(factors[name]) < 2:
-                raise ValueError(f"Factor {name!r} has the one level {first_few(factors[name])}.")
-        matrix, spec = _evaluate(self.terms, clean, self.context, index)
-        encoder = _FormulaRows(spec, list(clean), factors, self.context, list(index.names), clean)
-        positions = {str(t): np.array(j) - 1 for t, j in spec.term_indices.items() if any(j)}
-        above = {
-            str(a): [str(b) for b in self.terms if set(a.factors) < set(b.factors)]
-            for a in self.terms
-        }
-        return Design(matrix, list(spec.column_names[1:]), positions, encoder, above, clean)
-
-
-def parse(formula: str) -> tuple[str | None, Any]:
-    """The name of the response, if there is a left side, and the terms."""
+def parse(formula: str, columns: Iterable[Hashable] = ()) -> tuple[str | None, Any]:
+    """The response's name, if there is a left side, and the terms. "." stands for ``columns``."""
     import formulaic
     from formulaic.errors import FormulaicError
+    from formulaic.parser.algos import tokenize
 
     try:
-        parsed = formulaic.Formula(formula)
+        if any(x.kind.value == "operator" and "|" in x.token for x in tokenize(formula)):
+            raise ValueError(_GROUPS)
+        available = {"__formulaic_variables_available__": list(map(str, columns))}
+        parsed = formulaic.Formula(formula, _context=available)
     except (FormulaicError, SyntaxError) as error:
         reason = str(error).splitlines()[0]
         raise ValueError(
@@ -95,88 +65,151 @@ def parse(formula: str) -> tuple[str | None, Any]:
     return factors[0].expr, terms
 
 
-def _words(expression: str) -> set[str]:
-    """The names that a piece of Python code may refer to."""
-    quoted = re.findall(r"`([^`]*)`|Q\(\s*['\"](.*?)['\"]\s*\)", expression)
-    bare = re.sub(r"`[^`]*`|'[^']*'|\"[^\"]*\"", " ", expression)
-    names = re.findall(r"(?<![\w.])[^\W\d]\w*\b(?!\s*(?:\(|=[^=]))", bare)
-    return {*names, *(a or b for a, b in quoted)}
+class FormulaCovariates:
+    """A formula's values for some units. ``absent`` marks those that lack one, by its cause."""
+
+    def __init__(self, formula: Formula, units: Sample) -> None:
+        self._terms = formula.terms
+        parsed = {x.expr: x.eval_method.value for term in self._terms for x in term.factors}
+        self._factors = [
+            Factor(x, how == "lookup") for x, how in parsed.items() if how != "literal"
+        ]
+        self.table, self._frame, self._at, self._context = _gather(formula, self._factors, units)
+        self._values = {x.code: x.evaluate(self._frame, self._context) for x in self._factors}
+        self.absent = _absent(self._factors, self._values, self._frame, self._at, units.index)
+        self.notes = self.table.notes("data")
+
+    def design(self, kept: Array, index: pd.Index, notes: list[str]) -> Design:
+        import formulaic
+        from formulaic.parser.types import Term
+
+        rows = self._at[kept]
+        variables = self._frame.iloc[rows].reset_index(drop=True)
+        levels = {x: _levels(v, rows, x) for x, v in self._values.items() if v.categorical}
+        self._check_size(levels, len(rows))
+        # formulaic encodes the values as if they were columns, named by their code.
+        looked_up = formulaic.Formula(
+            [Term(map(_by_name, term.factors)) for term in self._terms], _ordering="none"
+        )
+        matrix, spec = _encode(looked_up, self._values, rows, levels)
+        for name, values in variables.items():
+            if count := values.isna().sum():
+                notes.append(f"Units whose missing {name!r} the formula gives a value: {count}.")
+            if name in levels or any(x.declared == name for x in self._factors):
+                variables[name] = values.astype("category").cat.remove_unused_categories()
+            elif values.dtype.kind in "iu":
+                variables[name] = values.to_numpy(float, na_value=np.nan)
+        # The metadata of C() hold a local function, which cannot be pickled.
+        fitted = {x: replace(values, metadata=None) for x, values in self._values.items()}
+        encoder = _FormulaRows(
+            spec, levels, list(index.names), self._factors, self._context, self._frame, fitted
+        )
+        names = {str(term): set(term.factors) for term in self._terms}
+        at = {x: np.array(j) - 1 for x, j in zip(names, spec.term_indices.values()) if any(j)}
+        above = {a: [b for b in names if names[a] < names[b]] for a in names}
+        return Design(matrix, list(spec.column_names[1:]), at, encoder, above, variables)
+
+    def _check_size(self, levels: dict[str, pd.Index], n: int) -> None:
+        sizes = {x: v.frame.shape[1] for x, v in self._values.items()}
+        sizes |= {x: len(known) - 1 for x, known in levels.items()}
+        least = {str(t): math.prod(sizes.get(x.expr, 1) for x in t.factors) for t in self._terms}
+        advice = (
+            f"Most come from {max(least, key=least.__getitem__)!r}. Merge its levels; or, if it "
+            "tells groups of units apart, leave it out and pass it to fit as the clusters' groups."
+        )
+        limits.DESIGN_COLUMNS.check(sum(least.values()), advice)
+        limits.DESIGN_ENTRIES.check(n * sum(least.values()), advice)
 
 
-def _variables(terms: Any, table: pd.DataFrame) -> list[str]:
-    """The columns and index levels that the formula uses."""
-    known, used = [*table.columns, *table.index.names], set()
-    for factor in (factor for term in terms for factor in term.factors):
-        if factor.eval_method.value == "python":
-            used |= _words(factor.expr)
-        elif factor.eval_method.value == "lookup":
-            if pd.api.types.infer_dtype(column(table, factor.expr)) in (
-                "date",
-                "datetime",
-                "datetime64",
-            ):
-                raise ValueError(
-                    f"Column {factor.expr!r} holds dates. Make a column of elapsed time, or "
-                    f"write C({factor.expr}) for a factor."
-                )
-            used.add(factor.expr)
-    return [name for name in dict.fromkeys(known) if name in used]
+def _gather(
+    formula: Formula, factors: list[Factor], units: Sample
+) -> tuple[UnitTable, pd.DataFrame, Array, dict[str, Any]]:
+    """The units' table; the variables; each unit's row of those; and the rest of the context."""
+    table, context = formula.table, dict(formula.context)
+    if formula.unit is None:
+        owned = UnitTable.matched(units, table, "data")
+        labels, at = table.index, owned.rows
+    else:
+        owned, every = UnitTable.long(units, table, formula.unit), UnitTable.of(table, formula.unit)
+        labels, at = every.units, match_labels(units.index, every.units, "data")
+    columns = {}
+    for factor in factors:
+        for name in (x for x in factor.names if x not in columns):
+            given = in_memory(context.get(name))
+            own = name in table or name in table.index.names
+            if not own and name not in factor.lookups and owned.could_be_column(given):
+                values = owned.on_rows(units, given, f"context[{name!r}]")
+                del context[name]
+            elif own or name == factor.code:
+                values = column(table, name)
+            else:
+                if isinstance(given, np.ndarray | pd.Series | pd.DataFrame | list | dict):
+                    context[name] = copy(given)  # the user may change it before a prediction
+                continue
+            values = values if formula.unit is None else every.by_unit(values, f"Column {name!r}")
+            columns[name] = plain_column(values, at, name).array
+    return owned, pd.DataFrame(columns, labels.copy(), copy=True), at, context
 
 
-def _wrapped_in_c(terms: Any) -> set[str]:
-    """The columns that are declared factors, as in C(x) or C(x, contr.sum)."""
-    pattern = re.compile(r"C\(\s*(`[^`]*`|Q\([^)]*\)|\w+)\s*[,)]")
-    matches = (pattern.match(factor.expr) for term in terms for factor in term.factors)
-    return {name for match in matches if match for name in _words(match[1])}
+def _absent(
+    factors: list[Factor], found: dict[str, Values], table: pd.DataFrame, at: Array, index: pd.Index
+) -> pd.DataFrame:
+    """Which of the rows ``at`` lack each variable or factor. Undefined values are refused."""
+    absent: dict[str, Array] = {}
+    for factor in factors:
+        values = found[factor.code]
+        lacking = unexplained = values.absent[at]
+        infinite = values.frame.isin([np.inf, -np.inf]).any(axis=1).to_numpy()[at]
+        for name in (x for x in factor.names if x in table):
+            given = table[name].iloc[at]
+            if given.dtype == float:
+                cause = (lacking | infinite) & np.isinf(given.to_numpy())
+                refuse_units(cause, index, f"Covariate {name!r} is infinite")
+            absent[name] = absent.get(name, False) | (lacking & given.isna().to_numpy())
+            unexplained = unexplained & given.notna().to_numpy()
+        undefined = infinite | (unexplained & values.invalid)
+        advice = "To leave such units out, make the value missing, as in np.log(x.where(x > 0))."
+        refuse_units(
+            undefined, index, f"Covariate {factor.code!r} is undefined or infinite", advice
+        )
+        absent[factor.code] = absent.get(factor.code, False) | unexplained
+    return pd.DataFrame(absent, pd.RangeIndex(len(at)), dtype=bool)
 
 
-def _clean(values: pd.Series, name: str, declared_factor: bool) -> pd.Series:
-    """A column as floats, dates, or a categorical of plain values."""
-    values = values.reset_index(drop=True)
-    categorical = isinstance(values.dtype, pd.CategoricalDtype)
-    codes, levels = pd.factorize(values, sort=True)
-    levels = plain_keys(levels)
-    if levels.dtype.kind == "M" and not (declared_factor or categorical):
-        return pd.to_datetime(values)
-    if not (
-        declared_factor
-        or categorical
-        or levels.inferred_type in ("string", "mixed-integer", "mixed")
-    ):
-        return pd.Series(numbers_and_unit(values, f"Column {name!r}")[0])
-    if levels.dtype.kind == "O":
-        refuse_near_duplicates(levels, f"Column {name!r}")
-    if levels.dtype.kind == "O" and not declared_factor:
-        words = pd.Series(np.bincount(codes[codes >= 0]), levels.astype(str))
-        words = words[~words.index.str.strip().str.lower().isin(_NO_VALUE)]
-        numeric = words[[bool(_NUMBER_AS_TEXT.fullmatch(word)) for word in words.index]]
-        # A column of measurements stays one when some cells hold a remark.
-        mostly = len(numeric) > 0.75 * len(words) or numeric.sum() > 0.75 * words.sum()
-        if mostly and not getattr(values.dtype, "ordered", False):
-            raise ValueError(
-                f"Column {name!r} holds numbers as text, such as {first_few(numeric.index, 3)}. "
-                f"Convert it to numbers, or write C({name}) if it is a factor."
-            )
-    return pd.Series(pd.Categorical.from_codes(codes, levels))
+def _levels(values: Values, rows: Array, code: str) -> pd.Index:
+    levels = values.frame[""].iloc[rows].cat.remove_unused_categories().cat.categories
+    if levels.dtype.kind in "OU":
+        refuse_near_duplicates(levels, f"Column {code!r}")
+    if len(levels) < 2:
+        raise ValueError(f"Factor {code!r} has the one level {first_few(levels)}.")
+    if len(levels) == len(rows) > 2:
+        raise ValueError(
+            f"Factor {code!r} has a level for each of the {len(rows):,} units, so it would fit "
+            "them all exactly. If it names the units, leave it out of the formula."
+        )
+    return levels
 
 
-def _evaluate(
-    spec: Any, clean: pd.DataFrame, context: Mapping[str, Any], index: pd.Index
+def _by_name(factor: Any) -> Any:
+    is_code = factor.eval_method.value == "python"
+    return type(factor)(factor.expr, eval_method="lookup") if is_code else factor
+
+
+def _encode(
+    spec: Any, found: dict[str, Values], rows: Array, levels: dict[str, pd.Index]
 ) -> tuple[Array, Any]:
     from formulaic.errors import DataMismatchWarning, FormulaicError
 
-    refuse_cells(clean.isin([np.inf, -np.inf]).to_numpy(), list(clean), index, "is infinite")
+    values = {x: v.for_formulaic(rows, levels.get(x)) for x, v in found.items()}
+    table = pd.DataFrame(index=pd.RangeIndex(len(rows)))
     try:
-        with warnings.catch_warnings(), np.errstate(all="ignore"):
-            # Otherwise an unseen category would be coded as the reference level.
-            warnings.simplefilter("error", DataMismatchWarning)
-            built = spec.get_model_matrix(clean, context=context, na_action="ignore")
+        built = spec.get_model_matrix(table, context=values, na_action="ignore", output="numpy")
     except (FormulaicError, DataMismatchWarning) as error:
-        advice = " Pass your own functions in context=." if "NameError" in str(error) else ""
-        raise ValueError(f"{error}{advice}") from None
-    matrix = built.to_numpy(float)[:, 1:]
-    refuse_cells(~np.isfinite(matrix), list(built)[1:], index, "is undefined or infinite")
-    return np.ascontiguousarray(matrix), built.model_spec
+        raise ValueError(str(error)) from None
+    for code, (_, state) in built.model_spec.encoder_state.items():
+        if code in levels and (lost := set(levels[code]) - set(state["categories"])):
+            raise ValueError(f"Factor {code!r} has {first_few(lost)} outside its levels=.")
+    return np.ascontiguousarray(np.asarray(built)[:, 1:], float), built.model_spec
 
 
 @dataclass(eq=False)
@@ -184,50 +217,32 @@ class _FormulaRows:
     """Evaluates a fitted formula on new covariates."""
 
     spec: Any
-    names: list[str]
-    factors: dict[str, pd.Index]
-    context: dict[str, Any]
+    levels: dict[str, pd.Index]
     keys: list[Hashable]
+    factors: list[Factor]
+    context: dict[str, Any]
     training: pd.DataFrame
+    fitted: dict[str, Values]
 
     def __call__(self, exog: Any) -> tuple[Array, pd.Index]:
-        table = new_frame(exog, self.names)
-        index = row_labels(table, self.keys)
-        clean = pd.DataFrame(
-            {name: self._column(column(table, name), name, index) for name in self.names},
-            pd.RangeIndex(len(table)),
-        )
-        matrix, _ = _evaluate(self.spec, clean, self.context, index)
-        self._check_row_by_row(clean, matrix)
-        return matrix, index
+        given = new_frame(exog, list(self.training))
+        index, rows = row_labels(given, self.keys), np.arange(len(given))
+        columns = {x: like_column(column(given, x), old, x) for x, old in self.training.items()}
+        table = pd.DataFrame({name: x.array for name, x in columns.items()}, given.index)
+        found = {x.code: self._evaluate(x, table) for x in self.factors}
+        absent = _absent(self.factors, found, table, rows, index)
+        refuse_cells(absent.to_numpy(), list(absent), index, "is missing")
+        found |= {x: found[x].in_levels(known, x) for x, known in self.levels.items()}
+        return _encode(self.spec, found, rows, self.levels)[0], index
 
-    def _column(self, values: pd.Series, name: str, index: pd.Index) -> Any:
-        refuse_units(values.isna().to_numpy(), index, f"Covariate {name!r} is missing")
-        if name not in self.factors:
-            if self.training[name].dtype.kind == "M":
-                return pd.to_datetime(values).array
-            return numbers_and_unit(values, f"Column {name!r}")[0]
-        known = self.factors[name]
-        codes = known.get_indexer(plain_keys(pd.Index(values)))
-        if (codes < 0).any():
-            raise ValueError(
-                f"Factor {name!r} has the unseen categories "
-                f"{first_few(values[codes < 0].unique())}; the fit knows {first_few(known, 20)}."
-            )
-        return pd.Categorical.from_codes(codes, known)
-
-    def _check_row_by_row(self, clean: pd.DataFrame, new: Array) -> None:
-        """Refuse a term such as I(x - x.mean()), which new data would silently redefine."""
-        if all(f.eval_method.value != "python" for t in self.spec.formula for f in t.factors):
-            return
-        both = pd.concat([self.training, clean], ignore_index=True)
-        alone, beside = (
-            _evaluate(self.spec, rows, self.context, rows.index)[0]
-            for rows in (self.training, both)
-        )
-        moved = ~np.isclose(np.vstack([alone, new]), beside, rtol=1e-9, atol=0).all(axis=0)
-        if moved.any():
-            raise ValueError(
-                f"Term {self.spec.column_names[1 + np.argmax(moved)]!r} depends on the other rows, "
-                "so it cannot be evaluated on new data. Use center() or scale(), or add a column."
-            )
+    def _evaluate(self, factor: Factor, table: pd.DataFrame) -> Values:
+        """Refuse a factor such as I(x - x.mean()), which new data would silently redefine."""
+        new = factor.evaluate(table, self.context, self.fitted[factor.code])
+        if factor.code not in table:
+            both = factor.evaluate(pd.concat([self.training, table]), self.context, new)
+            if not both.continues(self.fitted[factor.code], new):
+                raise ValueError(
+                    f"Term {factor.code!r} depends on the other rows, so it cannot be evaluated "
+                    "on new data. Use center() or scale(), or add a column."
+                )
+        return new

@@ -18,14 +18,23 @@ from ...numerics.arrays import Array, frozen
 from ...numerics.checks import check_choice, check_count, first_few
 from ...numerics.errors import UndefinedError
 from ...numerics.least_squares import LeastSquares, independent_columns
-from ...objects.matching import check_length, pair
+from ...objects.matching import pair
 from ...objects.numbers import Numbers
 from ...objects.sample import Sample, require_sample
-from ...objects.tables import PerUnit, as_frame, as_pandas, numbers_and_unit, refuse_units
+from ...objects.tables import PerUnit, numbers_and_unit, refuse_units
 from ...report.summary import label_text
 from ...spaces.base import Space
 from .automatic import choose_dependence
-from .binding import Covariates, Response, complete_units, numeric_covariates, numeric_response
+from .binding import (
+    Covariates,
+    Response,
+    complete_units,
+    matched_units,
+    new_objects,
+    numeric_response,
+    read_covariates,
+    rows_for,
+)
 from .covariance import (
     CovKeywords,
     CovType,
@@ -34,9 +43,8 @@ from .covariance import (
     read_keywords,
     time_ranks,
 )
-from .design import Design, refuse_cells
-from .formula import Formula
-from .units import Units, UnitTable
+from .design import Design
+from .units import Units
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,17 +121,9 @@ class ModelData:
             notes = []
             given, numbers = numeric_response(endog, next(iter(objects.values()), None), notes)
 
-        if isinstance(covariates, Formula):
-            table: UnitTable | None = covariates.rows_of(given)
-            assert table is not None
-            variables = covariates.variables(table)
-            absent, names = variables.isna().to_numpy(), list(variables)
-            notes += table.notes("data")
-        else:
-            numeric = numeric_covariates(given, covariates)
-            table, absent, names = numeric.table, np.isnan(numeric.matrix), numeric.labels
-            refuse_cells(np.isinf(numeric.matrix), names, given.index, "is infinite")
-            notes += [] if table is None else table.notes("exog")
+        read = read_covariates(given, covariates)
+        absent, names = read.absent.to_numpy(bool), list(read.absent)
+        notes += read.notes
         if numbers is not None:
             lacking = numbers.isna().to_numpy()
             if missing == "raise":
@@ -131,18 +131,14 @@ class ModelData:
                 refuse_units(lacking, given.index, "endog is missing", advice)
             absent, names = np.column_stack([lacking, absent]), [numbers.name, *names]
         kept = np.flatnonzero(complete_units(absent, names, given.index, missing, notes))
-        mixed = any(_in_another_order(given, x) for x in objects.values())
-        units, unit_weights = Units(given, kept, table, mixed), None
-        if table is None and covariates is not None:
+        units, unit_weights = matched_units(given, kept, read.table, objects, numbers), None
+        if read.table is None and covariates is not None:
             units.check_position_is_clear("covariates")
         if weights is not None:
             units, unit_weights = _weighted(units, weights, notes)
 
         index = units.sample.index
-        if isinstance(covariates, Formula):
-            design = covariates.design(variables.iloc[units.kept], index)
-        else:
-            design = numeric.design(units.kept, list(index.names))
+        design = read.design(units.kept, index, notes)
         if clashing := [name for name in objects if name in (*design.terms, *design.columns)]:
             raise ValueError(f"{clashing[0]!r} names both a sample of objects and a covariate.")
         paired = {name: _paired(units, name, x, notes) for name, x in objects.items()}
@@ -260,35 +256,14 @@ class ModelData:
                 raise TypeError("This model has no objects as predictors: pass covariates as exog.")
             matrix, index = self.design.new_rows(exog)
             return Predictors(matrix, {}, index)
-        names = list(self.objects)
-        if not isinstance(exog, Mapping):
-            listed = exog if isinstance(exog, list | tuple) else [exog]
-            exog = dict(zip(names, listed)) if len(listed) == len(names) else {}
-        exog = {str(name): objects for name, objects in exog.items()}
-        if any(name not in exog for name in names):
-            raise ValueError(f"exog must hold new objects for each of {first_few(names, 20)}.")
-        first, *others = (require_sample(exog[name], f"exog[{name!r}]") for name in names)
-        paired = [first, *(pair(first, x, repr(name)) for name, x in zip(names[1:], others))]
-        return Predictors(self._rows_for(first, covariates), dict(zip(names, paired)), first.index)
-
-    def _rows_for(self, units: Sample, covariates: Any) -> Array:
-        """The design's rows for new objects. One row serves them all."""
-        design, covariates = self.design, as_pandas(covariates)
-        if not design.columns:
-            if covariates is not None and self.units.table is None:
-                raise ValueError("The model has no covariates.")
-            return np.empty((len(units), 0))
-        if covariates is None:
-            raise ValueError(f"A prediction needs the covariates {first_few(design.terms, 20)}.")
-        one_row = isinstance(covariates, pd.Series) and covariates.index.isin(design.terms).any()
-        if isinstance(covariates, pd.DataFrame | pd.Series) and len(covariates) > 1 and not one_row:
-            table = as_frame(covariates)
-            covariates = table.iloc[UnitTable.matched(units, table, "covariates").rows]
-        matrix = design.new_rows(covariates)[0]
-        if len(matrix) == 1:
-            return np.repeat(matrix, len(units), axis=0)
-        check_length(units, len(matrix), "covariates")
-        return matrix
+        given = new_objects(self.objects, exog)
+        first, *others = given.values()
+        paired = {
+            name: x if x is first else pair(first, x, repr(name)) for name, x in given.items()
+        }
+        return Predictors(
+            rows_for(self.design, self.units, first, others, covariates), paired, first.index
+        )
 
     @contextmanager
     def naming_sole_support(self, subject: str) -> Iterator[None]:
@@ -310,15 +285,12 @@ def _weighted(units: Units, weights: PerUnit, notes: list[str]) -> tuple[Units, 
     values, _ = numbers_and_unit(units.column(weights, "weights"), "weights")
     invalid = ~((values >= 0) & (values < np.inf)) | (not values.any())
     refuse_units(invalid, units.sample.index, "weights must be positive or 0, and finite")
+    if isinstance(weights, str):
+        notes.append(f"Each unit is weighted by {weights!r}.")
     if zeros := np.count_nonzero(values == 0):
         notes.append(f"Units left out for a weight of 0: {zeros}.")
         units = replace(units, kept=units.kept[values > 0])
     return units, frozen(values[values > 0])
-
-
-def _in_another_order(units: Sample, objects: Sample) -> bool:
-    comparable = units.labelled and objects.labelled and len(units) == len(objects)
-    return comparable and not units.index.equals(objects.index)
 
 
 def _paired(units: Units, name: str, objects: Sample, notes: list[str]) -> Sample:
@@ -329,7 +301,7 @@ def _paired(units: Units, name: str, objects: Sample, notes: list[str]) -> Sampl
     what = name if name == "exog" else f"the predictor {name!r}"
     if units.given.labelled and objects.labelled:
         return pair(units.sample, objects, what)
-    check_length(units.given, len(objects), what)
+    objects = pair(units.given, objects, what)
     return objects if len(units.kept) == len(objects) else objects[units.kept]
 
 
