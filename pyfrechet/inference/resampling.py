@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from ..numerics import limits
 from ..numerics.arrays import Array, Seed
 from ..numerics.checks import check_count
 from ..numerics.parallel import run_tasks
@@ -28,11 +29,16 @@ def canonical_order(*keys: Array) -> Array:
     return np.lexsort(rounded[::-1]) if rounded else np.arange(len(keys[0]))
 
 
+def check_resamples(n_resamples: int) -> None:
+    check_count("n_resamples", n_resamples)
+    limits.RESAMPLES.check(n_resamples, "Lower n_resamples.")
+
+
 def resample(
     statistic: Statistic, n_resamples: int, rng: Seed, n_jobs: int | None, batch: int = 250
 ) -> Array:
     """Stack ``statistic(generator, count)`` over batches that add up to ``n_resamples``."""
-    check_count("n_resamples", n_resamples)
+    check_resamples(n_resamples)
     counts = [min(batch, n_resamples - start) for start in range(0, n_resamples, batch)]
     tasks = list(zip(np.random.default_rng(rng).spawn(len(counts)), counts))
     return np.concatenate(run_tasks(partial(_call, statistic), tasks, n_jobs, "Resampling"))

@@ -47,6 +47,24 @@ DESIGN_COLUMNS = Limit(10_000, "columns in the design", "A fit's time grows as t
 DESIGN_ENTRIES = Limit(
     100_000_000, "entries in a formula's design", "A fit holds about five copies, which take 4 GB."
 )
+RESAMPLES = Limit(1_000_000, "resamples", "That many give a p-value to three decimals.")
+SELECTION_WORK = Limit(
+    10**9,
+    "steps in a selection (taus, times paths, times columns cubed)",
+    "With the defaults, that allows 153 columns.",
+)
+WARP_COLUMNS = Limit(
+    64, "covariate columns for a warp", "Each has its own spline, and time grows as their cube."
+)
+WARP_BASIS = Limit(40, "functions in a warp's basis", "Densities do not determine finer ones.")
+CURVED_SCAN_WORK = Limit(
+    10**9,
+    "steps in curved scans (resamples times units squared)",
+    "Each scan finds two means for every split.",
+)
+PANEL_TIMES = Limit(3000, "times in a panel", "Its components' time grows as their cube.")
+SMOOTHED_TIMES = Limit(1000, "times in a smoothed covariance", "Each bandwidth costs their cube.")
+PANEL_CELLS = Limit(50_000_000, "cells in a panel, gaps included", "Several copies take 2 GB.")
 BAND_WORK = Limit(30_000_000, "pairs of a band and a unit", "Each band passes over every unit.")
 LOCAL_PAIRS = Limit(10**9, "pairs of a point and a unit in its window", "Each is weighed.")
 EMBEDDED_UNITS = Limit(
@@ -62,3 +80,6 @@ MATRIX_ENTRIES = Limit(
     250_000_000, "entries in dense matrices", "That many take 2 GB, and several times that to read."
 )
 DRAWS_IN_A_UNIT = Limit(10**15, "draws in one unit", "Beyond that, their ranks are not exact.")
+# Comparisons with R.
+
+UNITS_SCANNED_IN_R = Limit(2000, "units in R's change-point scan", "It is too slow beyond.")

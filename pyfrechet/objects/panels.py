@@ -1,15 +1,16 @@
-"""Reading a sample as units observed at common times."""
+"""Reading a sample as units observed at common times, perhaps with gaps."""
+
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from ..numerics import limits
 from ..numerics.arrays import Array
 from .matching import per_unit
 from .sample import Sample
-from .tables import PerUnit, plain_keys, refuse_units
+from .tables import PerUnit, count_note, plain_keys, refuse_units
 from .times import read_times
-
-MAX_TIMES = 5000
 
 
 def clock(times: pd.Index) -> Array:
@@ -25,10 +26,17 @@ def clock(times: pd.Index) -> Array:
     return numbers
 
 
-def read_panel(
-    objects: Sample, unit: PerUnit | None, time: PerUnit | None
-) -> tuple[Array, pd.Index, pd.Index]:
-    """The position of the object of each unit (rows) at each time (columns); their labels."""
+class Panel(NamedTuple):
+    """``cells`` has the position of each unit's object (rows) at each time, or -1 for none."""
+
+    cells: Array
+    units: pd.Index
+    times: pd.Index
+    notes: tuple[str, ...]
+
+
+def read_panel(objects: Sample, unit: PerUnit | None, time: PerUnit | None) -> Panel:
+    """A time at which only one unit was seen has no variance, and is left out."""
     index, keys = objects.index, []
     for level, (what, given) in enumerate({"unit": unit, "time": time}.items()):
         if given is None and index.nlevels != 2:
@@ -43,13 +51,21 @@ def read_panel(
         codes, labels = pd.factorize(values if what == "unit" else plain_keys(values), sort=True)
         keys.append((codes, labels.rename(values.name or what)))
     (rows, units), (columns, times) = keys
-    if len(units) < 2 or not 2 <= len(times) <= MAX_TIMES:
-        raise ValueError(
-            f"This needs 2 or more units at 2 to {MAX_TIMES:,} common times; there are "
-            f"{len(units):,} units and {len(times):,} times."
-        )
     repeated = pd.Index(rows * len(times) + columns).duplicated(keep=False)
     refuse_units(repeated, index, "Objects share a unit and a time")
-    gaps = np.bincount(rows) < len(times)
-    refuse_units(gaps, units, "Each unit needs an object at every time, and some lack one")
-    return np.lexsort((columns, rows)).reshape(len(units), -1), units, times
+    kept = np.flatnonzero(np.bincount(columns)[columns] > 1)
+    seen_units, rows = np.unique(rows[kept], return_inverse=True)
+    seen_times, columns = np.unique(columns[kept], return_inverse=True)
+    if len(seen_times) < 2:
+        raise ValueError(
+            f"This needs 2 or more units at 2 or more common times; the {len(units):,} units share "
+            f"{len(seen_times)} of {len(times):,} times. Round times that differ only slightly."
+        )
+    advice = "Group the times into longer periods, with .groupby(...).mean()."
+    limits.PANEL_TIMES.check(len(seen_times), advice)
+    shape = len(seen_units), len(seen_times)
+    limits.PANEL_CELLS.check(shape[0] * shape[1], advice)
+    cells = np.full(shape, -1)
+    cells[rows, columns] = kept
+    notes = count_note("Objects left out, as no other unit has their time", len(index) - len(kept))
+    return Panel(cells, units[seen_units], times[seen_times], notes)

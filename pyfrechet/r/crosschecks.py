@@ -10,6 +10,7 @@ from ..models.regression.global_.results import GlobalFrechetResults
 from ..models.regression.local.results import LocalFrechetResults
 from ..models.testing.anova import AnovaResults
 from ..models.testing.change_point import ChangePointResults
+from ..numerics import limits
 from ..numerics.arrays import Array
 from ..numerics.kernels import KERNELS
 from ..objects.sample import Sample
@@ -21,7 +22,6 @@ from .bridge import call, require
 from .exact import exact_fit
 
 # R's scan is quadratic in the number of units, and takes minutes beyond this.
-MAX_SCANNED = 2000
 MAX_POINTS = 20
 Row = tuple[str, float, float]
 
@@ -98,8 +98,7 @@ def _test_rows(test: AnovaResults | ChangePointResults) -> Iterator[Row]:
         name, data = f"{family}ANOVA", list(rows[codes.argsort()])
         theirs = call(f"frechet::{name}Statistic", data=data, sizes=np.bincount(codes), **arguments)
     else:
-        if n > MAX_SCANNED:
-            raise ValueError(f"R's scan is too slow for more than {MAX_SCANNED:,} units.")
+        limits.UNITS_SCANNED_IN_R.check(n, "Compare on a part of the series.")
         name, margin = f"{family}CPD", (n + 1 - len(test.scan)) // 2
         arguments |= {"data": list(rows[test.order]), "cutOff": (margin - 0.5) / n}
         theirs, place = call(f"frechet::{name}Statistic", **arguments)

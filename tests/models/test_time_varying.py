@@ -16,6 +16,10 @@ INDEX = pd.MultiIndex.from_product([list("abcde"), TIMES], names=["who", "when"]
 SHIFTS = pf.Distributions.from_quantiles(
     PATHS.reshape(-1, 1) + np.array([0, 1]), [0, 1], index=INDEX
 )
+STAGGERED = pf.Numbers(
+    [1, 2, 3, 5, 8, 13, 21, 34],
+    index=pd.MultiIndex.from_arrays([[*"aabbccdd"], [0, 1, 0, 1, 1, 2, 1, 2]]),
+)
 
 
 def test_one_component_is_recovered():
@@ -56,6 +60,50 @@ def test_routes_orders_and_origins_agree(analysis):
     assert [ax.get_xlabel() for ax in result.plot()] == ["when", "when"]
 
 
+def followed_up(n):
+    """Paths with two components, and the same with dropout and missed visits."""
+    rng, times = np.random.default_rng(0), np.linspace(0, 1, 9)
+    paths = rng.uniform(-1, 1, (n, 2)) @ [2 + times, np.cos(np.pi * times)]
+    full = pd.DataFrame(paths + rng.normal(0, 0.1, paths.shape), columns=times)
+    return full, full.where((times <= rng.uniform(0.4, 1.6, (n, 1))) & (rng.random((n, 9)) > 0.1))
+
+
+def long(paths):
+    return pf.Numbers(paths.stack().dropna())
+
+
+def test_unequal_follow_up_uses_the_pairs_available():
+    gaps = followed_up(30)[1]
+    numbers = long(gaps)
+    plane = pf.Objects(np.c_[numbers.points, 0 * numbers.points], Plane(), index=numbers.index)
+    for objects in numbers, plane, long(gaps + 1e6):
+        assert_allclose(pf.metric_covariance(objects).covariance, gaps.cov(), 1e-7)
+    result, squared = pf.variance_trajectories(numbers), (gaps - gaps.mean()) ** 2
+    assert_allclose(result.trajectories, squared)
+    assert_allclose(result.covariance, squared.cov())
+    assert f"lack some times: {gaps.isna().any(axis=1).sum()}" in result.summary().as_text()
+    assert len(result.plot()) == 2
+
+
+def test_the_scores_and_integrals_of_units_with_gaps_are_near_their_true_ones():
+    full, gaps = followed_up(400)
+    lacking = gaps.isna().any(axis=1)
+    wanted, found = (pf.variance_trajectories(long(x)).scores[0][lacking] for x in (full, gaps))
+    assert (found - wanted).std() < 0.25 * wanted.std()
+    assert np.polyfit(found, wanted, 1)[0] == pytest.approx(1, abs=0.1)
+    wanted, found = (pf.metric_covariance(long(x)).integrals(0).to_series() for x in (full, gaps))
+    assert (found - wanted).std() < 0.25 * wanted.std()
+
+
+def test_a_time_that_one_unit_alone_reaches_is_left_out_and_counted():
+    full = followed_up(10)[0]
+    longer = full.copy()
+    longer.loc[3, 2.0] = 5
+    result = pf.metric_covariance(long(longer))
+    assert_allclose(result.covariance, full.cov())
+    assert "no other unit has their time: 1" in result.summary().as_text()
+
+
 def test_integrals_by_date_and_on_the_circle():
     days = pd.to_datetime(["2020-01-04", "2020-01-01", "2020-01-02"])
     angles = np.array([0.9, 0.0, 0.3])
@@ -69,7 +117,8 @@ def test_integrals_by_date_and_on_the_circle():
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
-        (lambda: pf.metric_covariance(SHIFTS[1:]), "lack one: unit 'a'"),
+        (lambda: pf.metric_covariance(STAGGERED), "two units were seen at both 0 and 2"),
+        (lambda: pf.variance_trajectories(STAGGERED).scores, "seen at both 0 and 2"),
         (lambda: pf.metric_covariance(SHIFTS[[0, *range(205)]]), "share a unit and a time"),
         (lambda: pf.metric_covariance(SHIFTS[:41]), "2 or more units"),
         (lambda: pf.metric_covariance(SHIFTS, unit="when", time="who"), "text"),

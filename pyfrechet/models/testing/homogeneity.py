@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ...inference.resampling import fixed_seed, resample, resampling_pvalue
+from ...inference.resampling import check_resamples, fixed_seed, resample, resampling_pvalue
 from ...inference.tests import TestResult
 from ...numerics.arrays import Array, Seed
-from ...numerics.checks import check_choice, check_count
+from ...numerics.checks import check_choice
 from ...numerics.errors import UndefinedError
 from ...objects.sample import Sample
 from ...report.summary import Summarized
@@ -72,7 +72,7 @@ class HomogeneityResults(Summarized, ABC):
         self, data: ModelData, method: str, n_resamples: int, rng: Seed, n_jobs: int | None
     ) -> None:
         check_choice("method", method, METHODS)
-        check_count("n_resamples", n_resamples)
+        check_resamples(n_resamples)
         self.data, self.objects, self.nobs = data, data.endog, len(data)
         self.method, self.n_resamples = method, n_resamples
         self._seed, self._n_jobs = fixed_seed(rng), n_jobs

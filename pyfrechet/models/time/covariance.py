@@ -6,20 +6,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ...numerics import limits
 from ...numerics.arrays import Array, row_blocks
 from ...numerics.checks import check_count
 from ...numerics.functional_pca import smooth_surface
 from ...objects.sample import Sample
 from ...objects.tables import PerUnit
 from ...report.plots import AxesArg, label_axes, panels
-from .components import Components
+from .components import Components, covariance_of_pairs
 from .integral import integral_weights
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-# In a curved space the metric covariance needs the distance between every two objects.
-MAX_CURVED_OBJECTS = 20_000
 
 
 def metric_covariance(
@@ -53,9 +51,12 @@ def metric_covariance(
     return MetricCovariance(objects, unit, time, smooth)
 
 
-def covariance_from_distances(squared: Array) -> Array:
-    """From ``squared[i, j, s, t]``, between unit i at time s and unit j at time t."""
-    n = len(squared)
+def covariance_from_distances(squared: Array, counts: Array | None = None) -> Array:
+    """From ``squared[i, j, s, t]``, between unit i at time s and unit j at time t.
+
+    If only ``counts`` units were seen at both times, the others' entries must be 0.
+    """
+    n = len(squared) if counts is None else counts
     return (squared.sum(axis=(0, 1)) - n * np.trace(squared)) / (2 * n * (n - 1))
 
 
@@ -76,10 +77,25 @@ class MetricCovariance(Components):
         self, objects: Sample, unit: PerUnit | None, time: PerUnit | None, smooth: bool
     ) -> None:
         super().__init__(objects, unit, time)
-        surface = self._from_coords() if objects.space.flat else self._from_distances()
-        self._covariance = surface
         if smooth:
-            self._covariance, self.bandwidth = smooth_surface(surface, self._times)
+            limits.SMOOTHED_TIMES.check(len(self.times), "Use longer periods, or smooth=False.")
+        if not objects.space.flat:
+            self._surface = self._from_distances()
+        else:
+            self._surface = self._from_coords() if self._seen.all() else self._from_pairs()
+        if smooth:
+            self._surface, self.bandwidth = smooth_surface(self._surface, self._clock)
+
+    @property
+    def _covariance(self) -> Array:
+        return self._surface
+
+    def _from_pairs(self) -> Array:
+        coords, counts = self.objects.coords, self._pair_counts()
+        surface = np.zeros_like(counts)
+        for weight, values in zip(np.full(coords.shape[1], self.objects.coord_weights), coords.T):
+            surface += weight * covariance_of_pairs(values[self._cells], self._seen, counts)
+        return surface
 
     def _from_coords(self) -> Array:
         coords, (n, count) = self.objects.coords, self._cells.shape
@@ -92,16 +108,16 @@ class MetricCovariance(Components):
         return (products - n * mean @ mean.T) / (n - 1)
 
     def _from_distances(self) -> Array:
-        if len(self.objects) > MAX_CURVED_OBJECTS:
-            raise ValueError(
-                f"In a curved space the limit is {MAX_CURVED_OBJECTS:,} objects, and there are "
-                f"{len(self.objects):,}. Use fewer units or fewer times."
-            )
-        space, points, (n, count) = self.objects.space, self.objects.points, self._cells.shape
-        surface = np.empty((count, count))
-        for s in range(count):
-            squared = space.pairwise(points[self._cells[:, s]], points[self._cells[:, s:].ravel()])
-            surface[s, s:] = covariance_from_distances(squared.reshape(n, n, -1) ** 2)
+        limits.DISTANCES.check(self._cells.size**2, "Use fewer units or fewer times.")
+        space, points, counts = self.objects.space, self.objects.points, self._pair_counts()
+        surface = np.empty_like(counts)
+        for s, units in enumerate(self._seen.T):
+            # A gap reads as the last object, and is then masked.
+            cells, seen = self._cells[units, s:], self._seen[units, s:]
+            distances = space.pairwise(points[cells[:, 0]], points[cells.ravel()])
+            squared = distances.reshape(len(cells), *cells.shape) ** 2
+            squared[~(seen[:, None] & seen)] = 0
+            surface[s, s:] = covariance_from_distances(squared, counts[s, s:])
             surface[s:, s] = surface[s, s:]
         return surface
 
@@ -109,20 +125,24 @@ class MetricCovariance(Components):
         return {"Bandwidth": self.bandwidth or "no smoothing"}
 
     def integrals(self, component: int) -> Sample:
-        """Each unit's Fréchet integral along an eigenfunction: its score, as an object."""
+        """Each unit's Fréchet integral along an eigenfunction: its score, as an object.
+
+        The integral runs over the times at which the unit was seen.
+        """
         check_count("component", component, 0)
         if component >= len(self.eigenvalues):
             raise ValueError(
                 f"component runs from 0 to {len(self.eigenvalues) - 1}, not {component}."
             )
-        weights = integral_weights(self._eigen[1][:, component], self._times)[None]
-        space, points = self.objects.mean_space, self.objects.points
-        means = [space.mean(points[cells], weights) for cells in self._cells]
+        space, points, means = self.objects.mean_space, self.objects.points, []
+        for cells, seen in zip(self._cells, self._seen):
+            weights = integral_weights(np.where(seen, self._eigen[1][:, component], 0), self._clock)
+            means.append(space.mean(points[cells[seen]], weights[None, seen]))
         return self.objects.like(np.concatenate(means), self.units)
 
     def plot(self, *, ax: AxesArg = None) -> list[Axes]:
         """Draw the surface, and the leading eigenfunctions."""
         left, right = panels(2, ax)
-        image = left.pcolormesh(self._times, self._times, self._covariance)
+        image = left.pcolormesh(self._clock, self._clock, self._covariance)
         left.figure.colorbar(image, ax=left, label="covariance")
         return [label_axes(left, self._time_label, self._time_label), self._plot_components(right)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,7 +12,7 @@ from ...numerics.arrays import Array
 from ...objects.sample import Sample
 from ...objects.tables import PerUnit
 from ...report.plots import AxesArg, panels, plot_curves
-from .components import Components
+from .components import Components, covariance_of_pairs
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,7 +26,7 @@ def variance_trajectories(
     Parameters
     ----------
     objects : sample
-        One object for each unit and time, in any order.
+        One object for each unit and time, in any order. A unit may lack some times.
     unit, time : array, Series, or name of an index level, optional
         Each object's unit, and its time as a number or a date. By default the two levels of
         the sample's index, as ``from_long(..., unit=[unit, time])`` makes them.
@@ -51,13 +52,13 @@ class VarianceTrajectories(Components):
     Attributes
     ----------
     trajectories : DataFrame
-        One row a unit and one column a time.
+        One row a unit and one column a time; missing where the unit was not seen.
     variance : Series
         Their average: the Fréchet variance at each time.
     means : sample
         The Fréchet mean at each time.
     scores : DataFrame
-        One row a unit and one column a component.
+        One row a unit and one column a component. Those of a unit with gaps are predicted.
     covariance, eigenvalues, eigenfunctions, explained_variance_ratio
         Of the trajectories.
     """
@@ -66,29 +67,51 @@ class VarianceTrajectories(Components):
 
     def __init__(self, objects: Sample, unit: PerUnit | None, time: PerUnit | None) -> None:
         super().__init__(objects, unit, time)
-        space, equal = objects.mean_space, np.full((1, self.nobs), 1 / self.nobs)
-        means, squared = [], []
-        for points in (objects.points[cells] for cells in self._cells.T):
-            means.append(space.mean(points, equal))
-            squared.append(space.distance(points, np.broadcast_to(means[-1], points.shape)) ** 2)
+        space, means = objects.mean_space, []
+        self._squared = np.full(self._cells.shape, np.nan)
+        for t, seen in enumerate(self._seen.T):
+            points = objects.points[self._cells[seen, t]]
+            means.append(space.mean(points, np.full((1, len(points)), 1 / len(points))))
+            distances = space.distance(points, np.broadcast_to(means[-1], points.shape))
+            self._squared[seen, t] = distances**2
         self.means = objects.like(np.concatenate(means), self.times)
-        self.trajectories = pd.DataFrame(np.transpose(squared), self.units, self.times)
-        self.variance = self.trajectories.mean()
-        self._covariance = np.cov(squared)
-        if np.sqrt(self._covariance.max()) <= 1e-12 * self.variance.max():
-            self._covariance = np.zeros_like(self._covariance)
+
+    @property
+    def trajectories(self) -> pd.DataFrame:
+        return pd.DataFrame(self._squared, self.units, self.times, copy=True)
+
+    @property
+    def variance(self) -> pd.Series:
+        return self.trajectories.mean()
+
+    @cached_property
+    def _covariance(self) -> Array:
+        surface = covariance_of_pairs(self._squared, self._seen, self._pair_counts())
+        is_rounding = np.sqrt(surface.max()) <= 1e-12 * self.variance.max()
+        return np.zeros_like(surface) if is_rounding else surface
 
     def _signs(self) -> Array:
         return self._weights * self.variance.to_numpy()
 
     @property
     def scores(self) -> pd.DataFrame:
-        return (self.trajectories - self.variance) * self._weights @ self.eigenfunctions
+        values, functions = self._eigen
+        centred = (self.trajectories - self.variance).fillna(0).to_numpy()
+        scores = centred * self._weights @ functions
+        # Over part of the times the components are not orthogonal, so a unit with gaps gets the
+        # best linear prediction. The ridge is about the error of the estimated covariance.
+        ridge = values[0] / self._seen.sum(axis=0).min()
+        patterns, which = np.unique(self._seen, axis=0, return_inverse=True)
+        for k in np.flatnonzero(~patterns.all(axis=1)):
+            seen, units = patterns[k], which.ravel() == k
+            gram = functions[seen].T * self._weights[seen] @ functions[seen]
+            scores[units] = np.linalg.solve(gram + np.diag(ridge / values), scores[units].T).T
+        return pd.DataFrame(scores, self.units, self.eigenvalues.index)
 
     def plot(self, *, ax: AxesArg = None) -> list[Axes]:
         """Draw the trajectories with their average, and the leading eigenfunctions."""
         left, right = panels(2, ax)
-        columns = pd.Index(self._times, name=self._time_label)
+        columns = pd.Index(self._clock, name=self._time_label)
         plot_curves(self.trajectories.set_axis(columns, axis=1), left, "squared distance to mean")
-        left.plot(self._times, self.variance.to_numpy(), color="black")
+        left.plot(self._clock, self.variance.to_numpy(), color="black")
         return [left, self._plot_components(right)]

@@ -103,3 +103,12 @@ def test_choice_is_nearly_as_good_as_the_best_fixed_bandwidth():
         errors = repeat(name, run, 25).mean()
         ratios.append(errors["chosen"] / errors.iloc[2:].min())
     assert np.mean(ratios) < 1.25
+
+
+@pytest.mark.parametrize("bandwidth", [None, 0.02])
+def test_an_outlier_that_is_not_scored_explains_nothing(bandwidth):
+    rng = np.random.default_rng(0)
+    x, draws = np.append(-1, rng.random(99)), rng.normal(size=(100, 20))
+    draws[0, 0] = 9999
+    fit = pf.LocalFrechet(pf.Distributions.from_samples(draws), x, bandwidth=bandwidth).fit()
+    assert fit.rsquared_loo < 0.05

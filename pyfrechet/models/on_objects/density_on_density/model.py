@@ -5,6 +5,7 @@ from numbers import Real
 import numpy as np
 
 from ....inference.resampling import fixed_seed
+from ....numerics import limits
 from ....numerics.arrays import Seed
 from ....numerics.checks import check_choice, check_count
 from ....objects.distributions import Distributions, require_distributions
@@ -22,7 +23,6 @@ from .search import Search, no_convergence
 from .solver import row_numbers
 
 # More functions than this are finer than any sample of densities determines.
-MAX_BASIS = 40
 
 
 class DensityOnDensity(FormulaModel):
@@ -82,6 +82,8 @@ class DensityOnDensity(FormulaModel):
         check_choice("scale", scale, ("auto", "affine", "asinh"))
         check_choice("rescale", rescale, ("joint", "separate"))
         self.data = ModelData.bind(endog, covariates, {"exog": exog}, weights, missing)
+        advice = "Merge groups, or fit each by itself."
+        limits.WARP_COLUMNS.check(len(self.design.columns), advice)
         self.n_basis, fit = n_basis, self.data.least_squares()
         outcomes, predictors = self.endog, self.exog
         assert isinstance(outcomes, Distributions) and isinstance(predictors, Distributions)
@@ -90,7 +92,7 @@ class DensityOnDensity(FormulaModel):
             raise ValueError("All the mass of one side is in one bin, which any warp fits.")
         if n_basis is not None:
             check_count("n_basis", n_basis)
-            if n_basis > (limit := min(n_distinct(sides[0]) - 1, MAX_BASIS)):
+            if n_basis > (limit := min(n_distinct(sides[0]) - 1, limits.WARP_BASIS.most)):
                 raise ValueError(f"n_basis is {n_basis}, but these outcomes allow at most {limit}.")
         matrix = self.design.matrix
         dummies = ((matrix == matrix.min(axis=0)) | (matrix == matrix.max(axis=0))).all(axis=0)

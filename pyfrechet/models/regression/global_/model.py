@@ -4,9 +4,8 @@ from functools import cached_property
 
 from numpy.typing import ArrayLike
 
-from ....inference.resampling import fixed_seed
+from ....inference.resampling import check_resamples, fixed_seed
 from ....numerics.arrays import Seed
-from ....numerics.checks import check_count
 from ....numerics.least_squares import LeastSquares
 from ....objects.tables import PerUnit
 from ...base import N_FOLDS, FormulaModel
@@ -87,7 +86,7 @@ class GlobalFrechet(FormulaModel):
         rng : int or Generator
             Seeds simultaneous bands and folds.
         """
-        check_count("n_resamples", n_resamples)
+        check_resamples(n_resamples)
         data = self.data.with_dependence(cov_type, cov_kwds, time)
         return GlobalFrechetResults(self, data, fixed_seed(rng), n_jobs)
 

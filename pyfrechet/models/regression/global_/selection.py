@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ....inference.resampling import resample
+from ....numerics import limits
 from ....numerics.arrays import Array
 from ....numerics.checks import check_count
 from ....numerics.distances import paired_squared_distances
@@ -98,6 +99,8 @@ class SelectionResults(Summarized):
         self._taus = default if taus is None else read_grid(np.sort(np.atleast_1d(taus)), "taus", 1)
         if self._taus[0] <= 0:
             raise ValueError("taus must be positive.")
+        work = len(self._taus) * (min(folds, len(data)) + 1) * len(design.columns) ** 3
+        limits.SELECTION_WORK.check(work, "Pass fewer taus or folds, or screen the covariates.")
         terms = np.empty(len(design.columns), int)
         for position, columns in enumerate(design.terms.values()):
             terms[columns] = position
@@ -105,21 +108,31 @@ class SelectionResults(Summarized):
         self.model, self._folds, self._n_jobs, self._seed = model, folds, n_jobs, seed
         self._data = data
         self._problem = _Problem(design.matrix, terms, endog.coords, weights, endog.flat_space)
-        allowances, losses = self._problem.path(self._taus)
-        index = pd.Index(self._taus, name="tau")
-        self.path = pd.DataFrame(allowances, index, pd.Index(design.terms, name="term"))
-        self.objective = pd.Series(losses, index, name="objective")
+        self._allowances, self._losses = self._problem.path(self._taus)
+
+    @property
+    def path(self) -> pd.DataFrame:
+        taus, terms = pd.Index(self._taus, name="tau", copy=True), self._data.design.terms
+        return pd.DataFrame(self._allowances, taus, pd.Index(terms, name="term"), copy=True)
+
+    @property
+    def objective(self) -> pd.Series:
+        return pd.Series(self._losses, self.path.index, name="objective", copy=True)
 
     def _check_enough_pieces(self) -> None:
         if self._data.dependence.n_pieces < 4:
             raise ValueError("Resampling the selection needs at least 4 units or groups.")
 
-    @cached_property
+    @property
     def cross_validation(self) -> pd.DataFrame:
         """The held-out mean squared distance of each tau's terms, refitted without a penalty.
 
         Tau 0 is the model with no term. ``se`` is that of the difference from the best.
         """
+        return self._held_out.copy()
+
+    @cached_property
+    def _held_out(self) -> pd.DataFrame:
         self._check_enough_pieces()
         held = self._data.folds(self._folds, self._seed)
         task = partial(self._problem.held_out_losses, self._taus)

@@ -134,10 +134,14 @@ class LeaveOneOut:
         return Score(total / mass, total / mass * (1 + variance / mass))
 
     def variance(self) -> float:
-        """The scored units' mean squared distance to the Fréchet mean."""
-        centre = self.space.mean(self.points, self.masses[None] / self.masses.sum())
-        errors = self._within + self._errors(self.points, centre)
-        return float(np.average(errors[self.scored], weights=self.masses[self.scored]))
+        """The scored units' Fréchet variance.
+
+        About the mean of all units, one far outlier that is not scored would inflate it.
+        """
+        points, shares = self.points[self.scored], self.masses[self.scored]
+        shares = shares / shares.sum()
+        centre = self.space.mean(points, shares[None])
+        return float(shares @ (self._within[self.scored] + self._errors(points, centre)))
 
     def limits(self) -> Array:
         """The least and the greatest bandwidth worth trying, one column a predictor."""
