@@ -13,9 +13,12 @@ array([1., 1., 1.])
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .models.data.units import in_memory
 from .models.embedding.model import FrechetManifold
 from .models.explore.descriptive import frechet_variance
 from .models.on_objects.density_on_density.model import DensityOnDensity
@@ -23,7 +26,10 @@ from .models.on_objects.manifold import ManifoldRegression
 from .models.regression.global_.model import GlobalFrechet
 from .models.regression.local.model import LocalFrechet
 from .numerics.arrays import Array, Seed
+from .numerics.checks import first_few
+from .numerics.least_squares import LeastSquares, independent_columns
 from .objects.matching import check_length
+from .objects.numbers import Numbers
 from .objects.sample import Sample, require_sample
 
 __all__ = [
@@ -39,6 +45,23 @@ def _positional(objects: Any, what: str) -> Any:
     return require_sample(objects, what).with_index(None)
 
 
+def _weights(sample_weight: Any, n: int) -> Array | None:
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, float)
+    if weights.shape != (n,) or not (weights > 0).any():
+        raise ValueError(f"sample_weight must hold {n} weights, and not all of them zero.")
+    return weights
+
+
+def _one_feature(estimator: BaseEstimator, objects: Sample) -> Any:
+    """A sample of objects counts as one feature, under its own name."""
+    positional = _positional(objects, "X")
+    estimator.n_features_in_ = 1
+    estimator.feature_names_in_ = np.array([objects.name or objects.noun], object)
+    return positional
+
+
 class _Regressor(RegressorMixin, BaseEstimator):
     """``results_`` is the fitted model, with its summary and its inference."""
 
@@ -52,30 +75,97 @@ class _Regressor(RegressorMixin, BaseEstimator):
         """R², with squared distances in the objects' own metric."""
         if not isinstance(y, Sample):
             return float(super().score(X, y, sample_weight))
-        observed, predicted = y.with_index(None).common(self.predict(X))
+        fits = self.predict(X)
+        fits = fits if isinstance(fits, Sample) else Numbers(fits)
+        observed, predicted = y.with_index(None).common(fits)
         check_length(observed, len(predicted), "X")
+        sample_weight = _weights(sample_weight, len(observed))
         if (variance := frechet_variance(observed, sample_weight)) == 0:
             raise ValueError("R² needs at least two different objects to score.")
         errors = observed.squared_distances(predicted.points)
         return float(1 - np.average(errors, weights=sample_weight) / variance)
 
 
-class GlobalFrechetRegressor(_Regressor):
-    """:class:`GlobalFrechet` of objects ``y`` on numbers ``X``."""
+class _Redundancy:
+    """The columns of a matrix that earlier ones determine, as a last dummy is determined."""
 
-    def fit(self, X: Any, y: Sample, sample_weight: Any = None) -> Self:
-        self.results_ = GlobalFrechet(_positional(y, "y"), X, weights=sample_weight).fit()
+    def __init__(self, matrix: Array) -> None:
+        self.kept = independent_columns(matrix)
+        self.others = np.setdiff1d(np.arange(matrix.shape[1]), self.kept)
+        self._centre, self._slopes = matrix.mean(axis=0), np.empty((len(self.kept), 0))
+        if len(self.others):
+            fit = LeastSquares(matrix[:, self.kept])
+            self._slopes = (fit.to_columns @ fit.solve(matrix[:, self.others]))[1:]
+
+    def reduced(self, matrix: Array) -> Array:
+        """The kept columns, after a projection onto the plane that the fit's rows lie in.
+
+        A row off that plane, such as an unseen category's, is then predicted as by
+        scikit-learn's LinearRegression, whichever columns were left out.
+        """
+        centred, slopes = matrix - self._centre, self._slopes
+        off = centred[:, self.others] - centred[:, self.kept] @ slopes
+        steps = np.linalg.solve(np.eye(len(self.others)) + slopes.T @ slopes, slopes.T)
+        return matrix[:, self.kept] + off @ steps
+
+
+class _OnNumbers(_Regressor):
+    """A regression on numbers, which may be sparse or collinear as encoders leave them."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, pd.DataFrame, Array | None]:
+        options = {"accept_sparse": "csr", "dtype": float, "ensure_min_samples": 2}
+        if not isinstance(y, Sample):
+            matrix, y = validate_data(self, X, y, y_numeric=True, **options)
+            y = Numbers(y)
+        else:
+            matrix = validate_data(self, X, **options)
+        matrix, endog = in_memory(matrix), _positional(y, "y")
+        check_length(endog, len(matrix), "X")
+        weights = _weights(sample_weight, len(matrix))
+        self._redundancy = _Redundancy(matrix if weights is None else matrix[weights > 0])
+        numbered = [f"x{j + 1}" for j in range(matrix.shape[1])]
+        table = pd.DataFrame(matrix, columns=getattr(self, "feature_names_in_", numbered))
+        if len(redundant := table.columns[self._redundancy.others]):
+            note = f"Left out, as the other columns determine them: {first_few(redundant)}."
+            endog = endog.with_notes([*endog.notes, note])
+        return endog, table.iloc[:, self._redundancy.kept], weights
+
+    def predict(self, X: Any) -> Any:
+        """An array of numbers, or a sample of objects with the labels of a table's rows."""
+        check_is_fitted(self)
+        names, is_table = list(getattr(self, "feature_names_in_", ())), isinstance(X, pd.DataFrame)
+        if is_table and names and set(names) <= set(X.columns):
+            X = X[names]
+        matrix = in_memory(validate_data(self, X, reset=False, accept_sparse="csr", dtype=float))
+        predicted = self.results_.predict(self._redundancy.reduced(matrix))
+        if isinstance(predicted, pd.Series):
+            return predicted.to_numpy(copy=True)
+        return predicted.with_index(X.index) if is_table else predicted
+
+
+class GlobalFrechetRegressor(_OnNumbers):
+    """:class:`GlobalFrechet` of objects or numbers ``y`` on numbers ``X``."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        endog, exog, weights = self._read(X, y, sample_weight)
+        self.results_ = GlobalFrechet(endog, exog, weights=weights).fit()
         return self
 
 
-class LocalFrechetRegressor(_Regressor):
-    """:class:`LocalFrechet` of objects ``y`` on numbers ``X``."""
+class LocalFrechetRegressor(_OnNumbers):
+    """:class:`LocalFrechet` of objects or numbers ``y`` on numbers ``X``."""
 
     def __init__(self, *, kernel: str = "gaussian", bandwidth: Any = None) -> None:
         self.kernel, self.bandwidth = kernel, bandwidth
 
-    def fit(self, X: Any, y: Sample) -> Self:
-        self.results_ = LocalFrechet(_positional(y, "y"), X, **self.get_params()).fit()
+    def fit(self, X: Any, y: Any) -> Self:
+        endog, exog, _ = self._read(X, y, None)
+        self.results_ = LocalFrechet(endog, exog, **self.get_params()).fit()
         return self
 
 
@@ -87,7 +177,7 @@ class ManifoldRegressor(_Regressor):
 
     def fit(self, X: Sample, y: Any) -> Self:
         endog = y.with_index(None) if isinstance(y, Sample) else np.asarray(y)
-        self.results_ = ManifoldRegression(endog, _positional(X, "X")).fit(**self.get_params())
+        self.results_ = ManifoldRegression(endog, _one_feature(self, X)).fit(**self.get_params())
         return self
 
 
@@ -98,7 +188,7 @@ class DensityOnDensityRegressor(_Regressor):
         self.n_basis, self.penalty = n_basis, penalty
 
     def fit(self, X: Sample, y: Sample) -> Self:
-        model = DensityOnDensity(_positional(y, "y"), _positional(X, "X"), n_basis=self.n_basis)
+        model = DensityOnDensity(_positional(y, "y"), _one_feature(self, X), n_basis=self.n_basis)
         self.results_ = model.fit(penalty=self.penalty)
         return self
 
@@ -122,7 +212,7 @@ class ManifoldTransformer(TransformerMixin, BaseEstimator):
         )
 
     def fit(self, X: Sample, y: Any = None) -> Self:
-        model = FrechetManifold(X, n_neighbors=self.n_neighbors)
+        model = FrechetManifold(_one_feature(self, X), n_neighbors=self.n_neighbors)
         self.results_ = model.fit(self.n_components, fve=self.fve, rng=self.rng)
         return self
 

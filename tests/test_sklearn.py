@@ -3,10 +3,12 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
+from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, SplineTransformer, StandardScaler
+from sklearn.utils import estimator_checks
 
 import pyfrechet as pf
 from pyfrechet import sklearn as adapters
@@ -66,3 +68,81 @@ def test_density_on_density():
         stats.beta.pdf((grid + grid**2) / 2, a, 4) * (0.5 + grid), grid
     )
     assert cross_val_score(adapters.DensityOnDensityRegressor(), f, g, cv=FOLDS).min() > 0.999
+
+
+TABLE = X.assign(group=rng.choice([*"abcdefghij"], 60), dose=rng.random(60))
+Y = X["mean"].to_numpy() + rng.normal(size=60)
+
+
+@pytest.mark.parametrize(
+    ("encoder", "columns"),
+    [
+        (OneHotEncoder(), ["group"]),
+        (SplineTransformer(), ["mean", "dose"]),
+        (
+            make_column_transformer((OneHotEncoder(), ["group"]), (SplineTransformer(), ["dose"])),
+            ["group", "dose"],
+        ),
+    ],
+)
+@pytest.mark.parametrize("y", [Y, pf.Distributions.from_quantiles(Y[:, None], 1)])
+def test_default_encoders_give_least_squares(encoder, columns, y):
+    table = TABLE[columns]
+    encoded = encoder.fit_transform(table)
+    encoded = encoded.toarray() if hasattr(encoded, "toarray") else encoded
+    wanted = encoded @ np.linalg.lstsq(encoded, Y, rcond=1e-10)[0]
+    pipeline = make_pipeline(encoder, adapters.GlobalFrechetRegressor()).fit(table, y)
+    assert_allclose(np.ravel(pipeline.predict(table)), wanted, atol=1e-8)
+    assert pipeline[-1].n_features_in_ == encoded.shape[1]
+    assert "the other columns determine" in pipeline[-1].results_.summary().as_text()
+    local = make_pipeline(encoder, adapters.LocalFrechetRegressor(bandwidth=1e6)).fit(table, y)
+    assert_allclose(np.ravel(local.predict(table)), wanted, atol=1e-6)
+
+
+def test_an_unseen_category_is_predicted_as_by_scikit_learn():
+    found, wanted = (
+        make_pipeline(OneHotEncoder(handle_unknown="ignore", sparse_output=False), regressor)
+        .fit(TABLE[["group"]], Y)
+        .predict(pd.DataFrame({"group": ["a", "new"]}))
+        for regressor in (adapters.GlobalFrechetRegressor(), LinearRegression())
+    )
+    assert_allclose(found, wanted)
+
+
+def test_columns_are_known_by_name():
+    fit = adapters.GlobalFrechetRegressor().fit(X, NORMALS)
+    assert list(fit.feature_names_in_) == ["mean", "sd"] == list(fit.results_.params.index[1:])
+    assert_allclose(fit.predict(X[["sd", "mean"]]), NORMALS, atol=1e-12)
+
+
+def test_labels_say_nothing_about_order_or_dependence():
+    days = pd.date_range("2020", periods=60)[::-1]
+    table, weights = X.set_axis(days), pd.Series(np.arange(1.0, 61))[::-1]
+    found = adapters.GlobalFrechetRegressor().fit(table, pf.Numbers(Y, index=days[::-1]), weights)
+    wanted = pf.GlobalFrechet(Y, X, weights=weights.to_numpy()).fit(cov_type="HC3")
+    assert_allclose(found.results_.params, wanted.params)
+    assert isinstance(found.results_.data.dependence, type(wanted.data.dependence))
+
+
+@estimator_checks.parametrize_with_checks(
+    [adapters.GlobalFrechetRegressor(), adapters.LocalFrechetRegressor(bandwidth=1000.0)]
+)
+def test_scikit_learns_own_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        estimator_checks.check_estimator_repr,
+        estimator_checks.check_get_params_invariance,
+        estimator_checks.check_no_attributes_set_in_init,
+        estimator_checks.check_parameters_default_constructible,
+        estimator_checks.check_set_params,
+    ],
+)
+@pytest.mark.parametrize(
+    "name", ["ManifoldRegressor", "DensityOnDensityRegressor", "ManifoldTransformer"]
+)
+def test_the_checks_that_need_no_numeric_features(name, check):
+    check(name, getattr(adapters, name)())
