@@ -80,6 +80,7 @@ MATRIX_ENTRIES = Limit(
     250_000_000, "entries in dense matrices", "That many take 2 GB, and several times that to read."
 )
 DRAWS_IN_A_UNIT = Limit(10**15, "draws in one unit", "Beyond that, their ranks are not exact.")
+
 # Comparisons with R.
 
 UNITS_SCANNED_IN_R = Limit(2000, "units in R's change-point scan", "It is too slow beyond.")

@@ -8,6 +8,8 @@ import pyfrechet as pf
 from pyfrechet.numerics import limits
 from pyfrechet.spaces import CorrelationMetric, Sphere
 
+from ..studies.limits import CALLS
+
 
 def test_a_refusal_gives_the_need_the_limit_the_reason_and_the_advice():
     limit = limits.Limit(1000, "things", "They are large.")
@@ -37,3 +39,30 @@ def test_too_many_curved_fits_are_refused_and_the_advice_works():
     rounded = x.round(1)
     rsquared = pf.GlobalFrechet(directions, rounded).fit().rsquared
     assert_allclose(rsquared, np.corrcoef(x, rounded)[0, 1] ** 2)
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        ("an id as a factor, n = 20,000", "a level for each of the 20,000 units"),
+        ("10,000 fixed effects, n = 20,000", r"entries in a formula's design.*'C\(id\)'"),
+        ("n_resamples=10**9, anova", "1,000,000,000 resamples"),
+        ("n_resamples=10**9, change point", "1,000,000,000 resamples"),
+        ("n_resamples=10**9, regression", "1,000,000,000 resamples"),
+        ("n_resamples=10**9, stability", "1,000,000,000 resamples"),
+        ("DensityOnDensity, 100 groups of 5", "99 covariate columns"),
+        ("select, 200 columns, n = 100", "fewer taus or folds"),
+        ("variance trajectories, 5,000 times", "5,000 times"),
+        ("metric covariance, 5,000 times", "5,000 times"),
+        ("smooth metric covariance, 2,500 times", "smooth=False"),
+    ],
+)
+def test_the_limits_of_models(call, cause):
+    with pytest.raises(ValueError, match=cause):
+        CALLS[call]()()
+
+
+def test_a_wide_selection_runs_with_fewer_taus():
+    x = np.random.default_rng(0).normal(size=(300, 200))
+    path = pf.GlobalFrechet(x[:, 7], x).select(taus=[0.1, 1]).path
+    assert list(path.idxmax(axis=1)) == ["x8", "x8"]

@@ -4,7 +4,6 @@ On Linux, python -m tests.studies.limits [WORD ...] prints whether each finishes
 """
 
 import os
-import resource
 import sys
 import time
 
@@ -72,7 +71,7 @@ def counts(count):
 CALLS = {
     "an id as a factor, n = 20,000": lambda: factor(20_000, 20_000),
     "10,000 fixed effects, n = 20,000": lambda: factor(20_000, 10_000),
-    "2,000 fixed effects, n = 10,000": lambda: factor(10_000, 2000),
+    "2,000 fixed effects, n = 6,000": lambda: factor(6000, 2000),
     "50 networks on 3,000 nodes": lambda: edge_list(50, 3000),
     "levels=10**7": lambda: lambda: pf.Distributions.from_samples(np.eye(50), levels=10**7),
     "count=1e18": lambda: counts(1e18),
@@ -87,9 +86,9 @@ CALLS = {
         lambda y, x, **k: pf.GlobalFrechet(y, x).select().stability(**k)
     ),
     "DensityOnDensity, 100 groups of 5": lambda: warps(100, 5),
-    "DensityOnDensity, 20 groups of 5": lambda: warps(20, 5),
+    "DensityOnDensity, 40 groups of 5": lambda: warps(40, 5),
     "select, 200 columns, n = 100": lambda: selection(100, 200),
-    "select, 200 columns, n = 500": lambda: selection(500, 200),
+    "select, 100 columns, n = 500": lambda: selection(500, 100),
     "variance trajectories, 5,000 times": lambda: panel(pf.variance_trajectories, 5000),
     "metric covariance, 5,000 times": lambda: panel(pf.metric_covariance, 5000),
     "metric covariance, 2,500 times": lambda: panel(pf.metric_covariance, 2500),
@@ -99,6 +98,8 @@ CALLS = {
 
 
 def measure(name):
+    import resource  # Windows has none, and the tests import this module
+
     resource.setrlimit(resource.RLIMIT_AS, (BYTES, BYTES))
     resource.setrlimit(resource.RLIMIT_CPU, (SECONDS, SECONDS))
     call = CALLS[name]()

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Self
@@ -27,50 +27,56 @@ _TEXT = ("string", "mixed", "mixed-integer", "bytes")
 class Values:
     """A factor on each row of a table.
 
-    ``frame`` has floats, or one categorical column. ``metadata`` is formulaic's word on how to
-    encode them. ``invalid`` says that an operation had no result, as the logarithm of -1 has none.
+    It has ``columns`` of floats, by name; or one that holds each row's position in ``levels``.
+    ``metadata`` is formulaic's word on how to encode them. ``invalid`` says that an operation had
+    no result, as the logarithm of -1 has none.
     """
 
-    frame: pd.DataFrame
+    columns: dict[Hashable, Array]
+    levels: pd.Index | None
     metadata: Any
     invalid: bool
 
     @property
-    def categorical(self) -> bool:
-        return isinstance(self.frame.dtypes.iloc[0], pd.CategoricalDtype)
+    def matrix(self) -> Array:
+        return np.column_stack(list(self.columns.values()))
 
-    @property
-    def absent(self) -> Array:
-        return np.asarray(self.frame.isna().any(axis=1))
+    def seen(self, rows: Array) -> pd.Index:
+        """The levels that these complete rows have."""
+        assert self.levels is not None
+        return self.levels[np.flatnonzero(np.bincount(self.columns[""][rows].astype(int)))]
 
     def in_levels(self, known: pd.Index, code: str) -> Self:
-        """With a fit's categories. formulaic would code an unseen one as the reference level."""
-        values = self.frame[""]
-        codes = plain_keys(known).get_indexer(plain_keys(pd.Index(values)))
-        if (codes < 0).any():
+        """With a fit's levels. formulaic would code an unseen one as the reference level."""
+        assert self.levels is not None
+        positions = plain_keys(known).get_indexer(plain_keys(self.levels))
+        own = self.columns[""].astype(int)
+        if len(unseen := np.unique(own[positions[own] < 0])):
             raise ValueError(
-                f"Factor {code!r} has the unseen categories "
-                f"{first_few(values[codes < 0].unique())}; the fit knows {first_few(known, 20)}."
+                f"Factor {code!r} has the unseen categories {first_few(self.levels[unseen])}; "
+                f"the fit knows {first_few(known, 20)}."
             )
-        return replace(self, frame=pd.DataFrame({"": pd.Categorical.from_codes(codes, known)}))
+        return replace(self, columns={"": positions[own]}, levels=known)
 
     def continues(self, first: Self, second: Self) -> bool:
         """Whether these are the values of ``first``, followed by those of ``second``."""
-        mine, apart = self.frame.to_numpy(), pd.concat([first.frame, second.frame]).to_numpy()
-        if mine.shape != apart.shape or (pd.isna(mine) != pd.isna(apart)).any():
+        if not self.columns.keys() == first.columns.keys() == second.columns.keys():
             return False
-        mine, apart = mine[pd.notna(mine)], apart[pd.notna(apart)]
-        return bool(
-            (mine == apart).all() if self.categorical else np.allclose(mine, apart, 1e-9, 0)
-        )
+        parts = [first.matrix, second.matrix]
+        if self.levels is not None:
+            for matrix, part in zip(parts, (first, second)):
+                present = ~np.isnan(matrix)
+                matrix[present] = self.levels.get_indexer(part.levels)[matrix[present].astype(int)]
+        return np.allclose(self.matrix, np.vstack(parts), rtol=1e-9, atol=0, equal_nan=True)
 
     def for_formulaic(self, rows: Array, levels: pd.Index | None) -> Any:
         from formulaic.materializers.types import FactorValues
 
-        frame = self.frame.iloc[rows].reset_index(drop=True)
-        values = frame[""] if "" in frame else dict(frame.items())
-        values = values if levels is None else values.cat.set_categories(levels)
-        return FactorValues(values, self.metadata)
+        columns = {key: values[rows] for key, values in self.columns.items()}
+        if levels is None:
+            return FactorValues(columns.get("", columns), self.metadata)
+        codes = levels.get_indexer(self.levels)[columns[""].astype(int)]
+        return FactorValues(pd.Series(pd.Categorical.from_codes(codes, levels)), self.metadata)
 
 
 class Factor:
@@ -131,16 +137,20 @@ class Factor:
         parts = as_columns(result)
         parts = parts.__wrapped__ if isinstance(parts, FactorValues) else parts
         parts = parts if isinstance(parts, dict) else {"": parts}
-        frame = pd.DataFrame({key: self._on_rows(x, table.index) for key, x in parts.items()})
+        series = {key: self._on_rows(x, table.index) for key, x in parts.items()}
+        declared = metadata.kind.value == "categorical"
         if like is None:
-            declared = metadata.kind.value == "categorical"
-            categorical = declared or ("" in frame and self._holds_levels(frame[""], columns))
+            categorical = declared or ("" in series and self._holds_levels(series[""]))
         else:
-            categorical = like.categorical
+            categorical = like.levels is not None
         if not categorical:
-            numbers = {x: numbers_and_unit(frame[x], f"Column {self.code!r}")[0] for x in frame}
-            return Values(pd.DataFrame(numbers), metadata, bool(flags))
-        return Values(frame.astype("category"), metadata, bool(flags))
+            numbers = {x: numbers_and_unit(series[x], f"Column {self.code!r}")[0] for x in series}
+            return Values(numbers, None, metadata, bool(flags))
+        factor = pd.Categorical(series[""])
+        if like is None and not declared and any(x.dtype.kind in "OU" for x in columns.values()):
+            _refuse_numbers_as_text(factor, self.code)
+        positions = np.where(factor.codes < 0, np.nan, factor.codes)
+        return Values({"": positions}, factor.categories, metadata, bool(flags))
 
     def _run(self, columns: dict[str, pd.Series], context: Mapping[str, Any]) -> Any:
         from formulaic.utils.layered_mapping import LayeredMapping
@@ -165,7 +175,7 @@ class Factor:
             except Exception as error:  # the formula is the user's own code
                 errors.append(error)
         for name, values in columns.items():
-            _refuse_numbers_as_text(values, name)
+            _refuse_numbers_as_text(pd.Categorical(values), name)
         advice = ""
         if isinstance(errors[0], NameError):
             advice = " It is no column of the table. Pass your own functions in context=."
@@ -182,31 +192,26 @@ class Factor:
             raise ValueError(f"{self.code!r} does not give one value for each row of the table.")
         return pd.Series(getattr(values, "array", values), pd.RangeIndex(len(index)))
 
-    def _holds_levels(self, values: pd.Series, columns: dict[str, pd.Series]) -> bool:
+    def _holds_levels(self, values: pd.Series) -> bool:
         kind = pd.api.types.infer_dtype(values)
         if kind in ("date", "datetime", "datetime64"):
             raise ValueError(
                 f"Column {self.code!r} holds dates. Make a column of elapsed time, or write "
                 f"C({self.code}) for a factor."
             )
-        if kind not in (*_TEXT, "categorical", "interval"):
-            return False
-        if any(x.dtype.kind in "OU" for x in columns.values()):
-            _refuse_numbers_as_text(values, self.code)
-        return True
+        return kind in (*_TEXT, "categorical", "interval")
 
 
-def _refuse_numbers_as_text(values: pd.Series, name: str) -> None:
-    words = values.value_counts()
-    if getattr(values.dtype, "ordered", False) or not any(isinstance(x, str) for x in words.index):
+def _refuse_numbers_as_text(values: pd.Categorical, name: str) -> None:
+    if values.ordered or values.categories.inferred_type not in _TEXT:
         return
-    words = words[words > 0].rename(str).sort_index()
-    words = words[~words.index.str.strip().str.lower().isin(_NO_VALUE)]
-    numeric = words[[bool(_NUMBER_AS_TEXT.fullmatch(word)) for word in words.index]]
+    counts = zip(map(str, values.categories), np.bincount(values.codes[values.codes >= 0]))
+    words = {x: count for x, count in counts if count and x.strip().lower() not in _NO_VALUE}
+    numeric = {x: count for x, count in words.items() if _NUMBER_AS_TEXT.fullmatch(x)}
     # A column of measurements stays one when some cells hold a remark.
-    if len(numeric) > 0.75 * len(words) or numeric.sum() > 0.75 * words.sum():
+    if len(numeric) > 0.75 * len(words) or sum(numeric.values()) > 0.75 * sum(words.values()):
         raise ValueError(
-            f"Column {name!r} holds numbers as text, such as {first_few(numeric.index, 3)}. "
+            f"Column {name!r} holds numbers as text, such as {first_few(numeric, 3)}. "
             f"Convert it to numbers, or write C({name}) if it is a factor."
         )
 
@@ -216,6 +221,8 @@ def plain_column(values: pd.Series, used: Array, name: str) -> pd.Series:
 
     The rows ``used`` decide, so that a remark in a footer does not turn numbers into text.
     """
+    if values.dtype == float or isinstance(values.dtype, pd.StringDtype):
+        return values
     kind = pd.api.types.infer_dtype(values.iloc[used])
     if kind not in ("integer", "boolean", "floating", "mixed-integer-float", "decimal", "time"):
         return values

@@ -85,7 +85,7 @@ class FormulaCovariates:
 
         rows = self._at[kept]
         variables = self._frame.iloc[rows].reset_index(drop=True)
-        levels = {x: _levels(v, rows, x) for x, v in self._values.items() if v.categorical}
+        levels = {x: _levels(v, rows, x) for x, v in self._values.items() if v.levels is not None}
         self._check_size(levels, len(rows))
         # formulaic encodes the values as if they were columns, named by their code.
         looked_up = formulaic.Formula(
@@ -110,7 +110,7 @@ class FormulaCovariates:
         return Design(matrix, list(spec.column_names[1:]), at, encoder, above, variables)
 
     def _check_size(self, levels: dict[str, pd.Index], n: int) -> None:
-        sizes = {x: v.frame.shape[1] for x, v in self._values.items()}
+        sizes = {x: len(v.columns) for x, v in self._values.items()}
         sizes |= {x: len(known) - 1 for x, known in levels.items()}
         least = {str(t): math.prod(sizes.get(x.expr, 1) for x in t.factors) for t in self._terms}
         advice = (
@@ -158,8 +158,11 @@ def _absent(
     absent: dict[str, Array] = {}
     for factor in factors:
         values = found[factor.code]
-        lacking = unexplained = values.absent[at]
-        infinite = values.frame.isin([np.inf, -np.inf]).any(axis=1).to_numpy()[at]
+        matrix = values.matrix[at]
+        lacking, infinite = (np.asarray(x(matrix).any(axis=1)) for x in (np.isnan, np.isinf))
+        if not (lacking | infinite).any():
+            continue
+        unexplained = lacking
         for name in (x for x in factor.names if x in table):
             given = table[name].iloc[at]
             if given.dtype == float:
@@ -177,7 +180,7 @@ def _absent(
 
 
 def _levels(values: Values, rows: Array, code: str) -> pd.Index:
-    levels = values.frame[""].iloc[rows].cat.remove_unused_categories().cat.categories
+    levels = values.seen(rows)
     if levels.dtype.kind in "OU":
         refuse_near_duplicates(levels, f"Column {code!r}")
     if len(levels) < 2:
@@ -231,7 +234,7 @@ class _FormulaRows:
         table = pd.DataFrame({name: x.array for name, x in columns.items()}, given.index)
         found = {x.code: self._evaluate(x, table) for x in self.factors}
         absent = _absent(self.factors, found, table, rows, index)
-        refuse_cells(absent.to_numpy(), list(absent), index, "is missing")
+        refuse_cells(absent.to_numpy(bool), list(absent), index, "is missing")
         found |= {x: found[x].in_levels(known, x) for x, known in self.levels.items()}
         return _encode(self.spec, found, rows, self.levels)[0], index
 

@@ -13,6 +13,7 @@ from ...inference.resampling import draw_orders
 from ...numerics.arrays import Array, Seed
 from ...numerics.checks import check_count
 from ...numerics.errors import UndefinedError
+from ...numerics.limits import CURVED_SCAN_WORK
 from ...numerics.scans import split_scan
 from ...objects.matching import per_unit, time_order
 from ...objects.sample import Sample, require_sample
@@ -33,7 +34,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # In a curved space each scan finds two means for every split, so its cost is quadratic.
-MAX_CURVED_WORK = 10**9
 
 
 def change_point(
@@ -146,12 +146,9 @@ class ChangePointResults(HomogeneityResults):
         return partial(split_scan, points) if space.flat else partial(_curved_scan, space, points)
 
     def _check_work(self, scans: int) -> None:
-        if not self.objects.space.flat and scans * self.nobs**2 > MAX_CURVED_WORK:
-            raise ValueError(
-                f"In a curved space, scans times units squared is limited to {MAX_CURVED_WORK:,}"
-                f", and there are {self.nobs:,} units. Lower n_resamples, use "
-                "method='asymptotic' (up to 10,000 units), or thin the series."
-            )
+        if not self.objects.space.flat:
+            advice = "Lower n_resamples, use method='asymptotic', or thin the series."
+            CURVED_SCAN_WORK.check(scans * self.nobs**2, advice)
 
     def pvalue_by(self, method: str, *, n_resamples: int | None = None) -> float:
         """The p-value by ``"permutation"``, ``"bootstrap"`` or ``"asymptotic"``."""
