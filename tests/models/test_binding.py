@@ -116,3 +116,21 @@ def test_a_covariate_that_is_always_one_is_named_and_takes_no_other_value(model)
             fit.predict(new)
     with pytest.raises(ValueError, match="'male' is constant"):
         model(Y, table.assign(male=0)).fit()
+
+
+def test_renaming_or_editing_an_output_changes_no_later_one():
+    panel = pf.variance_trajectories(Y, unit=np.arange(N) // 4, time=np.arange(N) % 4)
+    selection, fit = WANTED.model.select(taus=[1, 5]), pf.LocalFrechet(Y, BY_ID[["x"]]).fit()
+    for read in (
+        fit.weights,
+        lambda: fit.distances,
+        lambda: selection.path,
+        lambda: selection.cross_validation,
+        lambda: panel.trajectories,
+        lambda: panel.covariance,
+        lambda: panel.eigenfunctions,
+    ):
+        before, output = read().to_csv(), read()
+        output.index.name = "another"
+        output.iloc[:] = 7
+        assert read().to_csv() == before

@@ -20,7 +20,7 @@ from ...numerics.errors import UndefinedError
 from ...numerics.least_squares import LeastSquares, independent_columns
 from ...objects.matching import pair
 from ...objects.numbers import Numbers
-from ...objects.sample import Sample, require_sample
+from ...objects.sample import GuardedLabels, Sample, require_sample
 from ...objects.tables import PerUnit, numbers_and_unit, refuse_units
 from ...report.summary import label_text
 from ...spaces.base import Space
@@ -62,7 +62,7 @@ class Predictors:
 
     matrix: Array
     objects: Mapping[str, Sample]
-    index: pd.Index
+    index: pd.Index = GuardedLabels()  # noqa: RUF009 (a descriptor, not a default)
 
     @classmethod
     def of_rows(cls, matrix: Array) -> Self:

@@ -134,14 +134,20 @@ class LeaveOneOut:
         return Score(total / mass, total / mass * (1 + variance / mass))
 
     def variance(self) -> float:
-        """The scored units' Fréchet variance.
+        """The scored units' mean squared distance to the Fréchet mean.
 
-        About the mean of all units, one far outlier that is not scored would inflate it.
+        A far outlier that is not scored drags that mean away, which would flatter any fit. So
+        this is at most their error when each is predicted by the mean of the other scored units.
         """
-        points, shares = self.points[self.scored], self.masses[self.scored]
-        shares = shares / shares.sum()
-        centre = self.space.mean(points, shares[None])
-        return float(shares @ (self._within[self.scored] + self._errors(points, centre)))
+
+        def about_the_mean_of(units: Array | slice) -> float:
+            masses = self.masses[units]
+            centre = self.space.mean(self.points[units], masses[None] / masses.sum())
+            errors = self._within + self._errors(self.points, centre)
+            return float(np.average(errors[self.scored], weights=self.masses[self.scored]))
+
+        left_out = (self.n_scored / max(self.n_scored - 1, 1)) ** 2
+        return min(about_the_mean_of(slice(None)), left_out * about_the_mean_of(self.scored))
 
     def limits(self) -> Array:
         """The least and the greatest bandwidth worth trying, one column a predictor."""
