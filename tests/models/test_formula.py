@@ -51,6 +51,7 @@ def test_one_missing_value_costs_one_unit():
 
 def test_a_row_may_be_a_dict_or_a_series():
     found, row = fit("~ x + g"), DATA.iloc[5]
+    assert len(found.predict(DATA[:0])) == 0
     for given in row, dict(row), {"g": [row["g"]], "x": [row["x"]]}:
         assert_allclose(found.predict(given), found.fittedvalues[5])
 
@@ -222,11 +223,20 @@ def test_a_filled_value_is_kept_and_counted_and_predicts():
     assert_allclose(found.predict({"m": np.nan}), found.params["Intercept"])
 
 
-@pytest.mark.parametrize("transform", ["center", "scale", "standardize", "np.exp"])
+@pytest.mark.parametrize(
+    "transform",
+    [
+        "center(m)",
+        "scale(m)",
+        "standardize(m)",
+        "cr(m, df=3, constraints='center')",
+        "cc(m, df=3, constraints='center')",
+    ],
+)
 def test_a_mean_passes_over_a_missing_value(transform):
     table = generated(0)[0]
     found, wanted = (
-        pf.GlobalFrechet.from_formula(f"y ~ {transform}(m)", x).exog
+        pf.GlobalFrechet.from_formula(f"y ~ {transform}", x).exog
         for x in (table, table.dropna(subset="m"))
     )
     assert_allclose(found, wanted)

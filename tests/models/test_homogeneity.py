@@ -147,7 +147,10 @@ def test_the_limit_of_a_scan_with_one_split_is_chi_squared():
         (lambda: pf.change_point(flat(POINTS, index=list("abcdefghijklmnopqr"))), "time="),
         (lambda: pf.change_point(flat(POINTS), np.arange(18) // 2), "share a time"),
         (lambda: pf.change_point(flat(POINTS), trim=0.6), "trim"),
-        (lambda: pf.change_point(pf.Objects(np.ones((10_001, 2)), Plane())), "limited"),
+        (
+            lambda: pf.change_point(pf.Objects(np.ones((10_001, 2)), Plane())),
+            "steps in curved scans",
+        ),
     ],
 )
 def test_bad_input_names_its_cause(call, cause):

@@ -194,7 +194,7 @@ class Factor:
 
     def _holds_levels(self, values: pd.Series) -> bool:
         kind = pd.api.types.infer_dtype(values)
-        if kind in ("date", "datetime", "datetime64"):
+        if kind in ("date", "datetime", "datetime64", "period"):
             raise ValueError(
                 f"Column {self.code!r} holds dates. Make a column of elapsed time, or write "
                 f"C({self.code}) for a factor."
@@ -270,5 +270,5 @@ def _transforms() -> dict[str, Any]:
 
         return stateful_transform(run)
 
-    means = ("center", "scale", "standardize")
-    return TRANSFORMS | {name: passing_over_missing(TRANSFORMS[name]) for name in means}
+    centring = ("center", "scale", "standardize", "cc", "cr", "cs")
+    return TRANSFORMS | {name: passing_over_missing(TRANSFORMS[name]) for name in centring}
