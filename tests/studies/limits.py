@@ -59,7 +59,7 @@ def resampling(call):
 def edge_list(networks, nodes):
     table = pd.DataFrame({"net": np.arange(nodes) % networks, "a": np.arange(nodes)})
     table["b"] = (table["a"] + 1) % nodes
-    return lambda: pf.Networks.from_edges(table, "net", "a", "b")
+    return lambda: pf.Networks.from_long(table, "net", "a", "b")
 
 
 def counts(count):
