@@ -157,7 +157,7 @@ def run_r(case):
     bridge.require(*case.packages)
     arguments = case.arguments | case.for_r
     if case.peer:
-        sources = files(pyfrechet.r) / "reference.R", HERE / "peers.R"
+        sources = files("pyfrechet.r.crosschecks") / "reference.R", HERE / "peers.R"
         source = "\n".join(path.read_text() for path in sources)
         function = bridge.define(f"local({{\n{source}\n{case.peer.function}\n}})")
         result = bridge.call(function, name=case.function, **arguments)

@@ -1,5 +1,5 @@
 # The R side of the cases that are more than one call to an export of frechet. Each takes the
-# case's function as `name`, then its arguments. pyfrechet/r/reference.R is read first.
+# case's function as `name`, then its arguments. crosscheck's reference.R is read first.
 
 # The export itself, and the statistic that it computes but does not return.
 with_statistic <- function(name, ...) {

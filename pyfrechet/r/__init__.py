@@ -4,7 +4,7 @@ They compute natively and need no R; only :func:`crosscheck` calls it. ``optns``
 result is a mapping (``out["qout"]``), and R objects held through rpy2 are valid input.
 """
 
-from .crosschecks import crosscheck
+from .crosschecks.table import crosscheck
 from .densities import CreateDensity, dist4den
 from .distributions import DenFMean, DenFVar, GloDenReg, LocDenReg
 from .homogeneity import DenANOVA, DenCPD, NetANOVA, NetCPD

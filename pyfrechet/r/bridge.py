@@ -9,9 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..numerics.arrays import Array
+
 _INTEGER_NA = np.iinfo(np.int32).min
 _HELPERS = """list(
-  apply = function(f, arguments) suppressMessages(suppressWarnings(do.call(f, arguments, TRUE))),
+  apply = function(f, arguments) tryCatch(
+    suppressMessages(suppressWarnings(do.call(f, arguments, TRUE))),
+    error = function(e) structure(conditionMessage(e), class = "stopped")),
   find = function(package, name) utils::getFromNamespace(name, package),
   has = function(package) suppressMessages(requireNamespace(package, quietly = TRUE)),
   version = function(package) as.character(utils::packageVersion(package)),
@@ -21,6 +25,10 @@ _HELPERS = """list(
 
 class RUnavailableError(ImportError):
     """R, rpy2 or an R package is not installed."""
+
+
+class RError(RuntimeError):
+    """R stopped with an error."""
 
 
 @cache
@@ -64,7 +72,14 @@ def prepare(function: Any, arguments: Mapping[str, Any]) -> Callable[[], Any]:
         require(package)
         function = _helper("find")(to_r(package), to_r(name))
     apply, converted = _helper("apply"), to_r(arguments)
-    return lambda: apply(function, converted)
+
+    def run() -> Any:
+        value = apply(function, converted)
+        if "stopped" in value.rclass:
+            raise RError(f"R stopped: {value[0]}")
+        return value
+
+    return run
 
 
 def call(function: Any, /, **arguments: Any) -> Any:
@@ -87,7 +102,9 @@ def to_r(value: Any) -> Any:
         return converted
     array = np.asarray(value)
     flat = array.ravel(order="F")
-    if array.dtype.kind in "iuf":
+    if not array.size:
+        converted = r.FloatSexpVector([])
+    elif array.dtype.kind in "iuf":
         converted = r.FloatSexpVector.from_memoryview(flat.astype(float).data)
     elif array.dtype.kind == "b":
         converted = r.BoolSexpVector(flat.tolist())
@@ -118,7 +135,6 @@ def from_r(value: Any) -> Any:
 
 
 def _from_rpy2(value: Any) -> Any:
-    r = _robjects().rinterface
     if type(value).__name__ == "NamedList":
         return _named(list(value.names()), [from_r(item) for item in value.values()])
     kind = getattr(getattr(value, "typeof", None), "name", "NA")
@@ -130,25 +146,35 @@ def _from_rpy2(value: Any) -> Any:
         return value
     attributes = {name: value.do_slot(name) for name in value.list_attrs()}
     if kind == "VECSXP":
-        items = [from_r(item) for item in r.ListSexpVector(value)]
-        named = _named(list(attributes.get("names", [])), items)
-        if "data.frame" not in list(attributes.get("class", [])):
-            return named
-        return pd.DataFrame({k: [x] if np.ndim(x) == 0 else x for k, x in dict(named).items()})
-    if kind == "STRSXP":
-        texts = r.StrSexpVector(value)
-        flat = np.array([x if isinstance(x, str) else None for x in texts], object)
-    else:
-        vector = {"REALSXP": r.FloatSexpVector, "INTSXP": r.IntSexpVector}.get(kind)
-        flat = np.array((vector or r.BoolSexpVector)(value).memoryview()).ravel(order="F")
-        if "levels" in attributes:
-            codes = np.where(flat == _INTEGER_NA, 0, flat) - 1
-            return pd.Categorical.from_codes(codes, list(attributes["levels"]))
-        flat = from_r(flat)
-        flat = flat.astype(bool) if kind == "LGLSXP" and flat.dtype.kind == "i" else flat
+        return _from_list(value, attributes)
+    flat = _elements(value, kind)
+    if "levels" in attributes:
+        codes = np.nan_to_num(flat).astype(int) - 1
+        return pd.Categorical.from_codes(codes, list(attributes["levels"]))
     if "dim" in attributes:
         return flat.reshape(list(attributes["dim"]), order="F")
     return flat.tolist()[0] if len(flat) == 1 else flat
+
+
+def _from_list(value: Any, attributes: dict[str, Any]) -> Any:
+    items = [from_r(item) for item in _robjects().rinterface.ListSexpVector(value)]
+    named = _named(list(attributes.get("names", [])), items)
+    if "data.frame" not in list(attributes.get("class", [])):
+        return named
+    return pd.DataFrame({name: [x] if np.ndim(x) == 0 else x for name, x in dict(named).items()})
+
+
+def _elements(value: Any, kind: str) -> Array:
+    """Of an atomic vector, in R's order."""
+    r = _robjects().rinterface
+    if kind == "STRSXP":
+        return np.array([x if isinstance(x, str) else None for x in r.StrSexpVector(value)], object)
+    vectors = {"REALSXP": r.FloatSexpVector, "INTSXP": r.IntSexpVector, "LGLSXP": r.BoolSexpVector}
+    if not len(vector := vectors[kind](value)):
+        # It has no memory to view.
+        return np.empty(0)
+    flat = from_r(np.array(vector.memoryview()).ravel(order="F"))
+    return flat.astype(bool) if kind == "LGLSXP" and flat.dtype.kind == "i" else flat
 
 
 def _named(names: list[Any], items: list[Any]) -> Any:

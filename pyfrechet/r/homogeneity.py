@@ -95,15 +95,16 @@ def _anova(kind: str, sample: Sample, group: Any, optns: Options, **running: Any
         raise TypeError("group is required.")
     groups = group.array if isinstance(group, pd.Series) else group
     groups = groups.ravel() if isinstance(groups, np.ndarray) else groups
-    return _result(
-        kind, anova(sample, groups, n_resamples=count(optns["R"], "R"), **running), optns
-    )
+    resamples = count(optns["R"], "R")
+    test = anova(sample, groups, method="permutation", n_resamples=resamples, **running)
+    return _result(kind, test, optns)
 
 
 def _scan(kind: str, sample: Sample, optns: Options, **running: Any) -> Result:
     if not 0 < (trim := number(optns["cutOff"], "cutOff")) <= 0.5:
         raise ValueError(f"cutOff must be above 0 and at most 0.5, not {trim:g}.")
-    test = change_point(sample, trim=trim, n_resamples=count(optns["R"], "R"), **running)
+    resamples = count(optns["R"], "R")
+    test = change_point(sample, trim=trim, method="permutation", n_resamples=resamples, **running)
     return _result(kind, test, optns, tau=test.n_before)
 
 

@@ -37,7 +37,7 @@ def read_predictors(
 
 
 def fit_global(objects: Sample, x: Array) -> Any:
-    return GlobalFrechet(objects, x).fit()
+    return GlobalFrechet(objects, x).fit(cov_type="HC3")
 
 
 def fit_local(
@@ -57,7 +57,7 @@ def fit_local(
             raise ValueError(f"bwRange must have two rows, not shape {limits.shape}.")
         search = tuple(np.sort(limits, axis=0))
     fit = LocalFrechet(objects, x, kernel=optns[kernel], bandwidth=widths).fit(
-        bandwidth_range=search
+        bandwidth_range=search, cov_type="HC2"
     )
     optns[bandwidth] = _one_or_several(np.asarray(fit.bandwidth, float))
     return fit

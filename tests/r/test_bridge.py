@@ -1,4 +1,4 @@
-"""R objects as input, crosscheck, and calling the package from R."""
+"""R objects as input, and calling the package from R."""
 
 import os
 import re
@@ -7,14 +7,11 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-import pyfrechet as pf
 from pyfrechet import r
 from pyfrechet.r import bridge
-from r_reference.cases.data import DELAYS, REAL, SYNTHETIC, WEATHER, X1, X2
 
 live = pytest.mark.live_r
 
@@ -86,58 +83,29 @@ def test_missing_values_from_r_are_refused_or_counted(needs_r):
             r.DenANOVA(qin=np.arange(14.0).reshape(7, 2), group=R(group))
 
 
-def samples():
-    covariances = SYNTHETIC["covariances"] / 100
-    yield pf.Distributions.from_samples([1e6 + 60 * y for y in DELAYS], levels=40)
-    yield pf.Distributions.from_quantiles(SYNTHETIC["narrowing"], np.linspace(0, 1, 21))
-    yield from (pf.Covariances(covariances, x) for x in ("frobenius", "log_euclidean", "cholesky"))
-    yield pf.Covariances(covariances).to_correlations()
-    yield pf.Networks(SYNTHETIC["adjacency"], "laplacian")
-    yield pf.PointProcesses(SYNTHETIC["events"], (0, 1), levels=20)
-    yield pf.Directions.from_latlon(*np.degrees(SYNTHETIC["longitude_latitude"]).T[::-1])
+@live
+def test_empty_vectors_cross_and_are_refused_by_name(needs_r):
+    needs_r()
+    from rpy2.robjects import r as R
+
+    for kind in "numeric", "integer", "logical", "character":
+        assert len(bridge.from_r(R(f"{kind}(0)"))) == 0
+    assert bridge.call("base::identity", x=np.empty((0, 3))).shape == (0, 3)
+    with pytest.raises(ValueError, match="y must be a vector"):
+        r.CreateDensity(R("numeric(0)"))
+    events = R("list(numeric(0), c(0.2, 0.5), c(0.1, 0.4, 0.9))")
+    assert_array_equal(
+        r.GloPointPrReg([0, 1, 2], events, 1)["intensityReg"],
+        r.GloPointPrReg([0, 1, 2], [[], [0.2, 0.5], [0.1, 0.4, 0.9]], 1)["intensityReg"],
+    )
 
 
 @live
-@pytest.mark.parametrize("position", range(9))
-def test_crosscheck_agrees(position, needs_r):
-    needs_r("frechet")
-    sample = list(samples())[position]
-    results = [
-        pf.GlobalFrechet(sample, 1e9 * X2).fit(),
-        pf.GlobalFrechet(sample, X1, weights=1 + X2[:, 1]).fit(),
-        pf.LocalFrechet(sample, X1, kernel="epanechnikov", bandwidth=0.4).fit(),
-    ]
-    if sample.space.flat:
-        results += [pf.anova(sample, REAL["day_season"]), pf.change_point(sample, X1[:, 0])]
-    for result in results:
-        table = r.crosscheck(result)
-        assert set(table["verdict"]) == {"agrees"}, table
-    first = r.crosscheck(results[0])["quantity"][0]
-    assert ("Reg:" in first) == (position < 6)
-
-
-@live
-def test_crosscheck_catches_a_wrong_number(needs_r):
-    needs_r("frechet")
-    sample = pf.Distributions.from_samples(DELAYS, levels=20)
-    days = pd.DataFrame(WEATHER[:, :2], columns=["`); stop('ran') #", "b"])
-    fit, test = pf.GlobalFrechet(sample, days).fit(), pf.anova(sample, REAL["day_season"])
-    assert set(r.crosscheck(fit)["verdict"]) == {"agrees"}
-    fit.fittedvalues = sample.like(fit.fittedvalues.points * 1.01)
-    test.statistic *= 1 + 1e-6
-    assert set(r.crosscheck(fit)["verdict"]) == set(r.crosscheck(test)["verdict"]) == {"DIFFERS"}
-
-
-def test_crosscheck_says_what_is_missing(monkeypatch):
-    test = pf.anova(pf.Distributions.from_samples(DELAYS), REAL["day_season"])
-    with pytest.raises(TypeError, match="GlobalFrechet"):
-        r.crosscheck(test.objects)
-    monkeypatch.setenv("PATH", "")
-    monkeypatch.delenv("R_HOME", raising=False)
-    monkeypatch.setattr(bridge, "_robjects", bridge._robjects.__wrapped__)
-    monkeypatch.setattr(bridge, "define", bridge.define.__wrapped__)
-    with pytest.raises(ImportError, match="needs R: it is not on PATH"):
-        r.crosscheck(test)
+def test_an_error_in_r_is_one_plain_message(needs_r, capfd, caplog):
+    needs_r()
+    with pytest.raises(bridge.RError, match=r"^R stopped: no such luck$"):
+        bridge.call(bridge.define('function() stop("no such luck")'))
+    assert not (caplog.text or capfd.readouterr().err)
 
 
 @live
