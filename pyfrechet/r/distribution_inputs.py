@@ -71,7 +71,9 @@ def read_distributions(
         optns = optns | {"dSup": None, "ndSup": None}
     smoother, floor = read_smoother(optns), _floor(optns, regression)
     if form == "yin":
-        sample = Distributions.from_samples(vectors_by_unit(yin, "yin"), levels=_levels(optns))
+        # Nothing that R computes depends on the order of a unit's draws.
+        draws = vectors_by_unit(yin, "yin")
+        sample = Distributions.from_samples(draws, levels=_levels(optns), order=False)
         densities = partial(_smooth_draws, smoother, sample.source)
     elif form == "hin":
         histograms = [read_histogram(x, "hin") for x in elements(hin, "hin")]

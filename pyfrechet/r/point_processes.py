@@ -78,7 +78,7 @@ def _processes(tin: Any, T0: Any, optns: Options) -> tuple[Objects, float]:
     if not counts.any() or np.isnan(np.concatenate(events)).any():
         raise ValueError("tin has missing event times, or no events at all.")
     seen = Distributions.from_samples(
-        events, support=(0, end), levels=levels, method="linear", missing="drop"
+        events, support=(0, end), levels=levels, method="linear", missing="drop", order=False
     )
     shapes = np.tile(levels, (len(events), 1))
     shapes[counts > 0] = seen.points / end

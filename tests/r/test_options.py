@@ -81,6 +81,11 @@ def test_an_option_that_r_passes_on_to_its_smoother_is_not_ignored():
         r.LocDenReg(X1, DRAWS, optns={"kernel": "epan"})
 
 
+def test_the_order_of_draws_is_not_read():
+    walks = np.random.default_rng(0).normal(size=(12, 300)).cumsum(axis=1)
+    assert "notes" not in r.DenFMean(walks)
+
+
 def test_repeated_levels_are_used_once():
     with pytest.warns(pf.FrechetWarning, match="qSup repeats"):
         found = r.DenFMean(DRAWS, optns={"qSup": [*LEVELS, 0.5]})
