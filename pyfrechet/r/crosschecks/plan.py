@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...numerics import limits
 from ...numerics.arrays import Array
 from ...objects.sample import Sample
 from ..bridge import call, define
@@ -19,7 +20,7 @@ from ..bridge import call, define
 # Where both sides are exact. Their rounding is far below this.
 EXACT = 1e-8
 # Some of R's functions are quadratic in the number of units, and take minutes beyond this.
-MAX_UNITS = 2000
+MAX_UNITS = limits.UNITS_SCANNED_IN_R.most
 TOO_MANY_UNITS = f"it would take minutes on more than {MAX_UNITS:,} units"
 # Of fits and of coordinates, no more are compared.
 _MAX_COMPARED = 20
