@@ -5,17 +5,42 @@ from functools import lru_cache, partial
 import numpy as np
 from scipy import special
 
-from ..numerics.arrays import BLOCK_SIZE, Array
+from ..numerics.arrays import BLOCK_SIZE, Array, row_blocks
 from ..numerics.checks import check_fraction
 from .resampling import bootstrap_counts, canonical_order, resample
 
 # With this many paths, the level of a 95% band has a standard error of 0.3%.
 N_MULTIPLIERS = 4000
+# Curves have an effective rank of a few. Beyond this one, coordinates vary largely on their own.
+HIGH_RANK = 10
 
 
 def standard_errors(rows: Array) -> Array:
     """From influence ``rows``, whose cross-product is the covariance of the estimates."""
     return np.sqrt(np.einsum("ij,ij->j", rows, rows))
+
+
+def smaller_gram(rows: Array) -> Array:
+    return rows @ rows.T if len(rows) < rows.shape[1] else rows.T @ rows
+
+
+def effective_rank(rows: Array, gram: Array) -> float:
+    """(tr S)² / tr S² of the rows' covariance, without each row's product with itself, which
+    would bias it. ``gram`` is either of their two cross-products.
+    """
+    norms = np.einsum("ij,ij->i", rows, rows)
+    own = norms @ norms
+    between = np.sum(gram**2) - own
+    return 1.0 if between <= 1e-9 * own else float(max((norms.sum() ** 2 - own) / between, 1))
+
+
+def has_high_rank(rows: Array) -> bool:
+    """Whether many of the columns vary on their own, whatever their scales."""
+    se = standard_errors(rows)
+    if np.count_nonzero(se) <= HIGH_RANK:
+        return False
+    scaled = rows[:, se > 0] / se[se > 0]
+    return effective_rank(scaled, smaller_gram(scaled)) > HIGH_RANK
 
 
 def critical_value(rows: Array, df: float, alpha: float, simultaneous: bool, seed: int) -> float:
@@ -26,12 +51,23 @@ def critical_value(rows: Array, df: float, alpha: float, simultaneous: bool, see
     """
     check_fraction("alpha", alpha)
     tail = alpha / 2
-    if simultaneous:
-        tail = min(tail, special.ndtr(-_gaussian_maximum(rows, alpha, seed)))
+    if simultaneous and np.count_nonzero(se := standard_errors(rows)) > 1:
+        scaled, draws = rows[:, se > 0] / se[se > 0], max(N_MULTIPLIERS, int(20 / alpha))
+        gram, shares = smaller_gram(scaled), np.vecdot(scaled, scaled)
+        if high := min(effective_rank(scaled, gram), scaled.shape[1]) > HIGH_RANK:
+            # So far out in the tail, it matters if some pieces vary more than the working model
+            # says. Many coordinates show how much.
+            df = min(df, max(shares.sum() ** 2 / (shares @ shares) - 1, 1.0))
+        if high and len(scaled) < scaled.shape[1]:
+            tail = min(tail, _rotation_tail(scaled, alpha, seed, draws))
+        else:
+            tail = min(tail, special.ndtr(-_gaussian_maximum(scaled, gram, alpha, seed, draws)))
     return float(-special.stdtrit(df, tail))
 
 
-def skewed_multiples(rows: Array, critical: float, alpha: float, seed: int) -> tuple[Array, Array]:
+def skewed_multiples(
+    rows: Array, critical: Array | float, alpha: float, seed: int
+) -> tuple[Array, Array]:
     """The multiples of the standard error below and above the estimate, from independent rows.
 
     A skewed estimate and its standard error are small together, so the band must reach
@@ -46,8 +82,8 @@ def skewed_multiples(rows: Array, critical: float, alpha: float, seed: int) -> t
 
 
 def bootstrap_multiples(
-    rows: Array, critical: float, alpha: float, seed: int
-) -> tuple[float, float]:
+    rows: Array, critical: Array | float, alpha: float, seed: int
+) -> tuple[Array | float, Array | float]:
     """The same from the largest |t| of resampled rows, which are independent and centred.
 
     Unlike a Gaussian process, this allows for the noise in the estimated correlation. Where one
@@ -59,7 +95,7 @@ def bootstrap_multiples(
     rows = rows[canonical_order(np.vecdot(rows, rows))] / standard_errors(rows)
     batch = max(1, min(250, BLOCK_SIZE // len(rows)))
     maxima = resample(partial(_largest_t, rows), max(999, int(20 / alpha)), seed, 1, batch)
-    multiple = float(np.clip(np.quantile(maxima, 1 - alpha), critical, 1.5 * critical))
+    multiple = np.clip(np.quantile(maxima, 1 - alpha), critical, 1.5 * critical)
     return multiple, multiple
 
 
@@ -71,20 +107,36 @@ def _largest_t(rows: Array, generator: np.random.Generator, count: int) -> Array
     return (np.abs(sums) / np.sqrt(variances.clip(1e-12))).max(axis=1)
 
 
-def _gaussian_maximum(rows: Array, alpha: float, seed: int) -> float:
-    se = standard_errors(rows)
-    if np.count_nonzero(se) < 2:
-        return 0.0
-    scaled = rows[:, se > 0] / se[se > 0]
-    wide = len(scaled) < scaled.shape[1]
-    values, vectors = np.linalg.eigh(scaled @ scaled.T if wide else scaled.T @ scaled)
+def _gaussian_maximum(scaled: Array, gram: Array, alpha: float, seed: int, draws: int) -> float:
+    values, vectors = np.linalg.eigh(gram)
     keep = values > 1e-9 * values[-1]
-    roots = np.sqrt(values[keep])
+    roots, wide = np.sqrt(values[keep]), len(scaled) < scaled.shape[1]
     axes = scaled.T @ vectors[:, keep] / roots if wide else vectors[:, keep]
-    noise = _noise(seed, max(N_MULTIPLIERS, int(20 / alpha)), len(axes))
     # The symmetric root is unique, so the draws do not depend on the order of the units.
-    paths = np.linalg.multi_dot([noise, axes * roots, axes.T])
+    paths = np.linalg.multi_dot([_noise(seed, draws, len(axes)), axes * roots, axes.T])
     return float(np.quantile(np.abs(paths, out=paths).max(axis=1), 1 - alpha))
+
+
+def _rotation_tail(scaled: Array, alpha: float, seed: int, draws: int) -> float:
+    """The pointwise tail that the largest t reaches, when coordinates outnumber the pieces.
+
+    Few rows make any coordinates look correlated, so a Gaussian process would stay too low.
+    But a t statistic is a function of the angle between a contrast and a column, and Gaussian
+    errors leave every direction of the contrast equally likely (Langsrud, 2005).
+    """
+    lengths = standard_errors(scaled.T)
+    order = canonical_order(lengths, np.sum(scaled**4, axis=1))
+    order = order[lengths[order] > 1e-9 * lengths.max()]
+    columns = scaled[order] / lengths[order, None]
+    columns /= standard_errors(columns)
+    values, vectors = np.linalg.eigh(columns @ columns.T)
+    span = vectors[:, values > 1e-9 * values[-1]]
+    directions = _noise(seed, draws, len(span)) @ span @ span.T
+    directions /= standard_errors(directions.T)[:, None]
+    blocks = row_blocks(draws, columns.shape[1])
+    cosines = np.concatenate([np.abs(directions[block] @ columns).max(axis=1) for block in blocks])
+    sine_squared = 1 - np.quantile(cosines, 1 - alpha) ** 2
+    return special.betainc((span.shape[1] - 1) / 2, 0.5, sine_squared) / 2
 
 
 @lru_cache(maxsize=1)

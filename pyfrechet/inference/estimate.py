@@ -1,7 +1,7 @@
 """An estimate with its influence rows, from which every band is built."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,18 +13,31 @@ from .bands import critical_value, standard_errors
 SMALLEST_PVALUE = float(np.finfo(float).tiny)
 
 # From influence rows, a Gaussian critical value, alpha and a seed: the multiples below and above.
-Refinement = Callable[[Array, float, float, int], tuple[Array | float, Array | float]]
+Refinement = Callable[[Array, Array | float, float, int], tuple[Array | float, Array | float]]
 
 
 class Reference(NamedTuple):
-    """An estimate over its standard error is referred to t(df) / scale."""
+    """An estimate over its standard error is referred to t(df) / scale.
+
+    The scale is one number, or one for each coordinate.
+    """
 
     df: float
-    scale: float = 1.0
+    scale: float | Array = 1.0
 
     def pvalues(self, tvalues: Array) -> Array:
         tails = special.stdtr(self.df, -np.abs(tvalues) * self.scale)
         return np.maximum(2 * tails, SMALLEST_PVALUE)
+
+    def multiple(self, alpha: float) -> float | Array:
+        """The size of t at which the p-value is alpha."""
+        return -special.stdtrit(self.df, alpha / 2) / self.scale
+
+
+def t_ratios(gaps: Array, se: Array) -> Array:
+    """Where there is no noise: 0 without a gap, and infinite with one."""
+    with np.errstate(divide="ignore"):
+        return gaps / np.where((gaps == 0) & (se == 0), 1.0, se)
 
 
 class Band(NamedTuple):
@@ -54,6 +67,8 @@ class Estimate:
         Improves on the Gaussian critical value of a simultaneous band.
     tighten : function, optional
         Moves a band's two edges to where the truth can lie.
+    by_scores : function, optional
+        Improves on a simultaneous band's margins below and above, given the normal critical value.
     """
 
     value: Array
@@ -64,23 +79,30 @@ class Estimate:
     extra_se: Array | float = 0.0
     refine: Refinement | None = None
     tighten: Callable[[Array], Array] | None = None
+    by_scores: Callable[[Array, float], Array] | None = None
 
     def map(self, value: Array, jacobian: Array) -> "Estimate":
         """The delta method, for a function with this ``value`` and one row of slopes for each."""
         return Estimate(value, self.rows @ jacobian.T, self.reference, refine=self.refine)
 
+    def centred(self) -> "Estimate":
+        """The centre as an estimate in its own right, for tables that show it beside a test."""
+        return self if self.centre is None else replace(self, value=self.centre, se=None)
+
     def band(self, alpha: float, simultaneous: bool, seed: int = 0) -> Band:
         """It holds all the numbers at once at rate 1 - alpha, or each, and always ``value``."""
         df, scale = self.reference
-        critical = critical_value(self.rows, df, alpha, simultaneous, seed) / scale
-        below: Array | float = critical
-        above: Array | float = critical
+        critical = critical_value(self.rows, df, alpha, simultaneous, seed)
+        below = above = critical / scale
         if simultaneous and self.refine is not None:
-            below, above = self.refine(self.rows, critical, alpha, seed)
+            below, above = self.refine(self.rows, below, alpha, seed)
         se = standard_errors(self.rows)
         spread = np.hypot(se, self.extra_se)
+        margins = np.array([below * spread, above * spread])
+        if simultaneous and self.by_scores is not None:
+            margins = self.by_scores(margins, -special.ndtri(special.stdtr(df, -critical)))
         centre = self.value if self.centre is None else self.centre
-        edges = np.array([centre - below * spread, centre + above * spread])
+        edges = np.array([centre - margins[0], centre + margins[1]])
         lower, upper = edges if self.tighten is None else self.tighten(edges)
         se = se if self.se is None else self.se
         return Band(self.value, se, np.minimum(lower, self.value), np.maximum(upper, self.value))

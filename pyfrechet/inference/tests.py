@@ -1,6 +1,6 @@
 """The result of a test, and the test of whole curves by their integrated square."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +9,14 @@ from scipy import special
 
 from ..numerics.arrays import Array
 from ..numerics.errors import UndefinedError
+from .bands import HIGH_RANK, effective_rank, smaller_gram
 from .estimate import SMALLEST_PVALUE, Reference
 
 NO_NOISE = "The fit is exact, so there is no noise to test against."
+# Smooth curves seldom have a higher effective rank.
+_CURVE_RANK = 3
+# The p-value of an effect that is clear even to a conservative F.
+_CLEAR = 0.05
 
 
 @dataclass(frozen=True)
@@ -56,42 +61,42 @@ class TestResult(Sequence[float]):
 
 
 def integrated_test(
-    squared_norm: float, expected: float, rows: Array, reference: Reference, n_constraints: int
+    squared_norm: float,
+    expected: float,
+    rows: Array,
+    reference: Reference,
+    n_constraints: int,
+    wide_test: Callable[[], TestResult | None] | None = None,
 ) -> TestResult:
     """Whether some estimates vanish, from their ``squared_norm`` and its ``expected`` value if so.
 
     The norm is a weighted sum of chi-squares, whose weights the influence ``rows`` estimate.
     The ratio is referred to the F whose two parts have matching variances (Box, 1954).
+
+    Few pieces cannot vouch for a high rank. Beyond the highest that they can, that F is
+    conservative, and stands only for effects so large that it is surer than the ``wide_test``.
+    The ``rows`` are overwritten.
     """
     if expected == 0:
         raise UndefinedError(NO_NOISE)
-    statistic, df_num = squared_norm / expected * reference.scale**2, _effective_rank(rows)
+    statistic = squared_norm / expected * reference.scale**2
+    rows /= max(rows.max(), -rows.min(), np.finfo(float).tiny)
+    rank = effective_rank(rows, smaller_gram(rows))
+    highest = n_constraints * max(HIGH_RANK, reference.df / 2)
+    df_num = float(min(rank, highest, rows.shape[1]))
     df_denom = reference.df * max(1.0, df_num / n_constraints)
     pvalue = max(special.fdtrc(df_num, df_denom, statistic), SMALLEST_PVALUE)
-    return TestResult(float(statistic), float(pvalue), "F", df_num, float(df_denom), n_constraints)
-
-
-def _smaller_gram(rows: Array) -> Array:
-    return rows @ rows.T if len(rows) < rows.shape[1] else rows.T @ rows
+    test = TestResult(float(statistic), float(pvalue), "F", df_num, float(df_denom), n_constraints)
+    # With very few pieces, the estimate of the rank cannot even reach the highest.
+    is_wide = rank > min(highest, n_constraints * max(reference.df, _CURVE_RANK))
+    wide = wide_test() if wide_test and is_wide else None
+    return test if wide is None or test.pvalue < min(wide.pvalue, _CLEAR) else wide
 
 
 def leading_scores(residuals: Array) -> Array:
     """The residuals' principal components, without those that hold the last 0.5% of variance."""
-    values, vectors = np.linalg.eigh(_smaller_gram(residuals))
+    values, vectors = np.linalg.eigh(smaller_gram(residuals))
     keep = np.cumsum(values) >= 0.005 * values.sum()
     if len(residuals) < residuals.shape[1]:
         return vectors[:, keep] * np.sqrt(np.maximum(values[keep], 0))
     return residuals @ vectors[:, keep]
-
-
-def _effective_rank(rows: Array) -> float:
-    """(tr S)² / tr S² of the rows' covariance, without each row's product with itself, which
-    would bias it. The rows are overwritten.
-    """
-    rows /= max(rows.max(), -rows.min(), np.finfo(float).tiny)
-    norms = np.einsum("ij,ij->i", rows, rows)
-    own = norms @ norms
-    between = np.sum(_smaller_gram(rows) ** 2) - own
-    if between <= 1e-9 * own:
-        return 1.0
-    return float(np.clip((norms.sum() ** 2 - own) / between, 1, rows.shape[1]))

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from ..inference.bands import standard_errors
-from ..inference.estimate import Estimate, Reference
+from ..inference.estimate import Estimate, Reference, t_ratios
 from ..inference.tests import NO_NOISE, TestResult
 from ..numerics.arrays import Array
 from ..numerics.checks import check_fraction
@@ -28,6 +27,11 @@ from .data.model_data import ModelData
 from .hypotheses import Constraints, Hypothesis, without_term
 
 Labelled: TypeAlias = pd.DataFrame | pd.Series
+
+_T_NOTE = (
+    "Each p-value and interval refers t times scale to Student's t with df degrees of freedom."
+)
+_BIAS_NOTE = "They first take the bias from unequal numbers of draws off the coefficient."
 
 
 class Coefficients(ABC):
@@ -51,6 +55,14 @@ class Coefficients(ABC):
 
     @abstractmethod
     def reference(self, contrast: Array) -> Reference: ...
+
+    def rounding(self, contrast: Array) -> Array | float:
+        """How far rounding alone may move ``contrast @ values``, at each coordinate."""
+        return 0.0
+
+    def bias(self, contrast: Array) -> tuple[Array | float, Array | float]:
+        """What t tests take off ``contrast @ values``, and the factor this puts on its error."""
+        return 0.0, 1.0
 
     @abstractmethod
     def _test(self, hypothesis: Hypothesis) -> TestResult: ...
@@ -77,12 +89,23 @@ class Coefficients(ABC):
         return whole if features is None else whole.map(whole.value @ features, features.T)
 
 
+class _Tested(NamedTuple):
+    """One contrast. ``gap`` is its distance from its target."""
+
+    gap: Array
+    bias: Array | float
+    sd: Array
+    reference: Reference
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class ContrastResults(Summarized):
     """Some contrasts of the coefficients, with a t test of each at every coordinate.
 
-    ``effect``, ``sd``, ``tvalue`` and ``pvalue`` have one row a contrast, and are shaped as
-    ``params`` is.
+    ``effect``, ``sd``, ``tvalue``, ``df``, ``scale`` and ``pvalue`` have one row a contrast, and
+    are shaped as ``params`` is. The p-value is ``2 * scipy.stats.t.sf(abs(tvalue) * scale, df)``,
+    and ``conf_int`` holds the values that this test does not reject. A contrast whose error is
+    undefined has its effect alone.
     """
 
     _coefficients: Coefficients
@@ -95,17 +118,32 @@ class ContrastResults(Summarized):
         return self._contrasts @ self._coefficients.values
 
     @cached_property
-    def _sd(self) -> Array:
-        return np.array([standard_errors(self._coefficients.rows(c)) for c in self._contrasts])
+    def _tested(self) -> list[_Tested]:
+        coefficients, tested, reasons = self._coefficients, [], []
+        for contrast, gap in zip(self._contrasts, self._effect - self._targets[:, None]):
+            try:
+                sd = standard_errors(coefficients.rows(contrast))
+                df, scale = coefficients.reference(contrast)
+                bias, stretch = coefficients.bias(contrast)
+            except UndefinedError as reason:
+                reasons.append(reason)
+                sd, bias = np.full(len(gap), np.nan), np.nan
+                df = scale = stretch = np.nan
+            gap[(sd == 0) & (np.abs(gap) <= coefficients.rounding(contrast))] = 0
+            tested.append(_Tested(gap, bias, sd, Reference(df, scale / stretch)))
+        if len(reasons) == len(tested):
+            raise reasons[0]
+        return tested
 
-    @cached_property
-    def _references(self) -> list[Reference]:
-        return list(map(self._coefficients.reference, self._contrasts))
-
-    def _tvalues(self) -> Array:
-        if not self._sd.any():
+    def _tvalues(self, corrected: bool) -> Array:
+        if not any(np.any(x.sd > 0) for x in self._tested):
             raise UndefinedError(NO_NOISE)
-        return (self._effect - self._targets[:, None]) / np.where(self._sd > 0, self._sd, np.nan)
+        return np.array(
+            [t_ratios(x.gap - x.bias if corrected else x.gap, x.sd) for x in self._tested]
+        )
+
+    def _by_coordinate(self, rows: Iterable[Array | float]) -> Labelled:
+        return self._label(np.array([np.broadcast_to(x, self._effect.shape[1]) for x in rows]))
 
     @property
     def effect(self) -> Labelled:
@@ -113,40 +151,62 @@ class ContrastResults(Summarized):
 
     @property
     def sd(self) -> Labelled:
-        return self._label(self._sd)
+        return self._by_coordinate(x.sd for x in self._tested)
 
     @property
     def tvalue(self) -> Labelled:
-        return self._label(self._tvalues())
+        return self._label(self._tvalues(corrected=False))
+
+    @property
+    def df(self) -> Labelled:
+        return self._by_coordinate(x.reference.df for x in self._tested)
+
+    @property
+    def scale(self) -> Labelled:
+        """``sd`` over the error that tests and intervals use; 1 for textbook covariance types."""
+        return self._by_coordinate(x.reference.scale for x in self._tested)
+
+    @property
+    def bias(self) -> Labelled:
+        """0, unless the units' numbers of draws follow the covariates. Then it is the part of
+        ``effect`` that they explain, and p-values and intervals are those of the rest.
+        """
+        return self._by_coordinate(x.bias for x in self._tested)
 
     @property
     def pvalue(self) -> Labelled:
-        rows = zip(self._references, self._tvalues())
-        return self._label(np.array([reference.pvalues(t) for reference, t in rows]))
+        rows = zip(self._tested, self._tvalues(corrected=True))
+        return self._by_coordinate(x.reference.pvalues(t) for x, t in rows)
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Pointwise intervals, ``lower`` and ``upper``, by contrast and coordinate."""
         check_fraction("alpha", alpha)
-        df, scale = np.transpose(self._references)[..., None]
-        effect, margin = self.effect, -special.stdtrit(df, alpha / 2) / scale * self._sd
+        centre = np.array([x.gap - x.bias for x in self._tested]) + self._targets[:, None]
+        margin = np.array([x.reference.multiple(alpha) * x.sd for x in self._tested])
+        effect = self.effect
         index = effect.index
         if effect.ndim == 2:
             index = stacked_index(index, effect.columns, "column")
-        edges = {"lower": self._effect - margin, "upper": self._effect + margin}
+        edges = {"lower": centre - margin, "upper": centre + margin}
         return pd.DataFrame({name: x.ravel() for name, x in edges.items()}, index)
 
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
-        """``coef``, ``se``, ``t`` and ``pvalue``, beside ``conf_int``."""
+        """``coef``, ``se``, ``t``, ``pvalue``, ``conf_int``, and the ``df`` and ``scale`` of t."""
         edges = self.conf_int(alpha)
         columns = {"coef": self.effect, "se": self.sd, "t": self.tvalue, "pvalue": self.pvalue}
         table = {name: x.to_numpy().ravel() for name, x in columns.items()}
-        return pd.DataFrame(table, edges.index).assign(**edges)
+        reference = {"df": self.df.to_numpy().ravel(), "scale": self.scale.to_numpy().ravel()}
+        if np.nan_to_num(bias := self.bias.to_numpy().ravel()).any():
+            reference["bias"] = bias
+        return pd.DataFrame(table, edges.index).assign(**edges, **reference)
 
     def summary(self, alpha: float = 0.05) -> Summary:
         """The same as a summary."""
         data, caption = self._coefficients.data, f"With {100 * (1 - alpha):g}% intervals"
         facts = {"Units": len(data), "Covariance type": data.dependence.describe()}
-        return Summary("Tests of constraints", facts, {caption: self.summary_frame(alpha)})
+        table = self.summary_frame(alpha)
+        notes = [_T_NOTE, _BIAS_NOTE] if "bias" in table else [_T_NOTE]
+        return Summary("Tests of constraints", facts, {caption: table}, notes)
 
 
 @dataclass(frozen=True)
@@ -203,15 +263,31 @@ class CoefficientResults(RegressionResults):
 
     @property
     def tvalues(self) -> Labelled:
-        """Missing at a coordinate with no noise, such as an atom that all units share."""
+        """``params / bse``. A coordinate with no noise and no effect has 0."""
         return self._columns.tvalue
 
     @property
+    def df_t(self) -> Labelled:
+        """The degrees of freedom of ``tvalues``: few, for a coefficient that rests on few units."""
+        return self._columns.df
+
+    @property
+    def scale_t(self) -> Labelled:
+        """``bse`` over the error that tests and intervals use; 1 for textbook covariance types."""
+        return self._columns.scale
+
+    @property
+    def bias(self) -> Labelled:
+        """The part of ``params`` that unequal numbers of draws explain; usually 0."""
+        return self._columns.bias
+
+    @property
     def pvalues(self) -> Labelled:
+        """``2 * scipy.stats.t.sf(abs(params - bias) / bse * scale_t, df_t)``."""
         return self._columns.pvalue
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Pointwise intervals around ``params``, by design column and coordinate."""
+        """Pointwise intervals. Each excludes 0 exactly when its p-value is below ``alpha``."""
         return self._columns.conf_int(alpha)
 
     def t_test(self, r_matrix: Constraints) -> ContrastResults:
@@ -263,6 +339,8 @@ class CoefficientResults(RegressionResults):
     def _describe_tests(self, draft: Draft) -> None:
         draft.fact("F-statistic", lambda: self.fvalue)
         draft.fact("Prob (F-statistic)", lambda: self.f_pvalue)
+        if any("scale" in table and "t" in table for table in draft.tables.values()):
+            draft.notes.append(_T_NOTE)
         draft.table("Tests by term", self.wald_test_terms)
         if "Tests by term" in draft.tables:
             draft.notes += self._term_tests.attrs["notes"]

@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 
 from ..inference.bands import standard_errors
+from ..inference.estimate import t_ratios
 from ..numerics.checks import first_few
+from ..numerics.errors import UndefinedError
 from ..report.draft import Draft
 from ..report.summary import Summary, cell_text, or_undefined
 from .coefficients import CoefficientResults
@@ -40,7 +42,7 @@ def summary_col(
         if not isinstance(fit, CoefficientResults):
             raise TypeError(f"A {type(fit).__name__} has no coefficients to show.")
         shown = next(iter(fit.features())) if feature is None else feature
-        columns[name] = _coefficient_cells(fit, shown, stars)
+        columns[name] = _coefficient_cells(fit, shown, stars, draft.notes)
         footers[name] = {
             "Effect on": shown,
             "R-squared": cell_text(or_undefined(draft.notes, lambda fit=fit: fit.rsquared)),  # type: ignore[misc]
@@ -55,18 +57,23 @@ def summary_col(
     return draft.summary("Regression results")
 
 
-def _coefficient_cells(fit: CoefficientResults, feature: str, stars: bool) -> pd.Series:
+def _coefficient_cells(
+    fit: CoefficientResults, feature: str, stars: bool, notes: list[str]
+) -> pd.Series:
     features, coefficients, cells = fit.features(), fit.coefficients, {}
     if feature not in features:
         raise ValueError(f"A fit has no feature {feature!r}; it has {first_few(features)}.")
     for name, contrast in zip(coefficients.names, coefficients.fit.to_columns):
-        estimate = coefficients.estimate(contrast, features[feature][:, None])
-        (value,), (se,) = estimate.value, estimate.band(0.05, False).se
-        (centre,) = estimate.value if estimate.centre is None else estimate.centre
-        pvalue = estimate.reference.pvalues(centre / standard_errors(estimate.rows)) if se else 1
+        try:
+            estimate = coefficients.estimate(contrast, features[feature][:, None]).centred()
+        except UndefinedError as reason:
+            cells[name, "coef"] = cell_text(contrast @ coefficients.values @ features[feature])
+            cells[name, "se"] = "(undefined)"
+            notes.append(str(reason))
+            continue
+        value, se = estimate.value, standard_errors(estimate.rows)
+        pvalue = estimate.reference.pvalues(t_ratios(value, se)) if se.any() else 1
         count = np.count_nonzero(pvalue < np.array([0.1, 0.05, 0.01])) if stars else 0
-        cells[name, "coef"], cells[name, "se"] = (
-            cell_text(value) + "*" * count,
-            f"({cell_text(se)})",
-        )
+        cells[name, "coef"] = cell_text(value[0]) + "*" * count
+        cells[name, "se"] = f"({cell_text(se[0])})"
     return pd.Series(cells)

@@ -1,16 +1,18 @@
 """Least squares at each coordinate of a flat space, with every correction of its inference."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from ..inference.bands import skewed_multiples, standard_errors
-from ..inference.dependence import Independent
+from ..inference.bands import has_high_rank, skewed_multiples, standard_errors
+from ..inference.dependence import Independent, Serial
 from ..inference.estimate import Estimate, Reference
 from ..inference.least_squares import sandwich
 from ..inference.sandwich import Choosing, PieceSandwich, Sandwich, unit_slack
+from ..inference.skewness import ErrorShape
 from ..inference.tests import TestResult, integrated_test, leading_scores
+from ..inference.wide import pairs_test, ways_of_depending
 from ..numerics.arrays import Array
 from ..numerics.least_squares import LeastSquares
 from ..objects.sample import Objects, Unbiased
@@ -18,7 +20,7 @@ from ..spaces.euclidean import Euclidean
 from .coefficients import Coefficients
 from .data.model_data import ModelData
 from .hypotheses import Hypothesis
-from .precision import comparable
+from .precision import comparable, sizes_follow_covariates
 
 
 class Solved(NamedTuple):
@@ -38,6 +40,22 @@ class _NamingCauses(Choosing):
             return self._errors.choose(contrasts)
 
 
+def _rounding(coords: Array) -> Array:
+    """A generous bound on the rounding error of one unit's coordinates."""
+    return 1e-14 * np.abs(coords[0]) + 1e-12 * np.ptp(coords, axis=0)
+
+
+def _without_rounding(rows: Array, rounding: Array) -> Array:
+    """Set to 0, in place, each column whose length is within ``rounding``."""
+    rows[:, standard_errors(rows) <= rounding] = 0
+    return rows
+
+
+def _is_textbook(chosen: Sandwich) -> bool:
+    """Whether its tests must stay those of other software."""
+    return type(chosen) is Sandwich
+
+
 class LinearCoefficients(Coefficients):
     """The coefficients of a sample's coordinates, before any projection."""
 
@@ -52,10 +70,18 @@ class LinearCoefficients(Coefficients):
 
     def _residuals(self, coords: Array) -> Array:
         """Residuals that are mere rounding are 0, so that they cannot pass for noise."""
-        residuals = self.fit.residuals(coords)
-        rounding = 1e-14 * np.abs(coords[0]) + 1e-12 * np.ptp(coords, axis=0)
-        residuals[:, standard_errors(residuals) <= rounding * np.sqrt(len(coords))] = 0
-        return residuals
+        return _without_rounding(self.fit.residuals(coords), _rounding(coords) * len(coords) ** 0.5)
+
+    @cached_property
+    def _coord_rounding(self) -> Array:
+        return _rounding(self.endog.coords)
+
+    def rounding(self, contrast: Array) -> Array:
+        return np.linalg.norm(contrast) * self._coord_rounding
+
+    def _rounding_of_errors(self, contrast: Array) -> Array:
+        """Residuals can cancel within every cluster. What is left of them is no noise."""
+        return np.linalg.norm(contrast @ self.fit.hat) * self._coord_rounding
 
     @cached_property
     def residuals(self) -> Array:
@@ -65,6 +91,10 @@ class LinearCoefficients(Coefficients):
         """Each unit's residual from the fit to all the others."""
         return self.residuals / unit_slack(self.fit)[:, None]
 
+    def standardised_residuals(self) -> Array:
+        """Residuals that are as large as the errors."""
+        return self.residuals / np.sqrt(unit_slack(self.fit))[:, None]
+
     @cached_property
     def sandwich(self) -> Sandwich:
         dependence = self.data.dependence
@@ -72,17 +102,37 @@ class LinearCoefficients(Coefficients):
         return _NamingCauses(sandwich(self.fit, dependence, working), self.data)
 
     def rows(self, contrast: Array) -> Array:
-        return self.sandwich.rows(contrast, self.residuals)
+        rows = self.sandwich.rows(contrast, self.residuals)
+        return _without_rounding(rows, self._rounding_of_errors(contrast))
 
     def reference(self, contrast: Array) -> Reference:
-        return self.sandwich.reference(contrast)
+        reference = self.sandwich.reference(contrast)
+        loads = self._unit_loads(contrast)
+        if loads is None or not self._shape.trust(loads).any():
+            return reference
+        return self._shape.adjusted(reference, loads, standard_errors(self.rows(contrast)))
+
+    @cached_property
+    def _shape(self) -> ErrorShape:
+        return ErrorShape.of(self.fit, self.endog.coords, self.residuals)
+
+    def _unit_loads(self, contrasts: Array) -> Array | None:
+        """The contrasts' weights for the units' scaled errors; None if these come in groups, or
+        the covariance type is a textbook one. The errors' shape is then not used.
+        """
+        chosen = self.sandwich.choose(contrasts)
+        dependence = chosen.dependence
+        groups = dependence.n_times if isinstance(dependence, Serial) else dependence.n_pieces
+        if _is_textbook(chosen) or groups < len(self.endog):
+            return None
+        return np.atleast_2d(contrasts) @ self.fit.hat / np.sqrt(self.fit.weights)
 
     def design_effect(self) -> float:
         """How much the units' dependence adds to the variance of their mean."""
         if isinstance(self.data.dependence, Independent) or not self.residuals.any():
             return 1.0
         mean, weights = np.eye(len(self.fit.hat))[0], self.endog.coord_weights
-        se = standard_errors(self.rows(mean)) / self.reference(mean).scale
+        se = standard_errors(self.rows(mean)) / self.sandwich.reference(mean).scale
         return max(1.0, se**2 @ weights / (self.fit.weights**2 @ self.residuals**2 @ weights))
 
     # What sampling within units leaves to correct
@@ -129,6 +179,19 @@ class LinearCoefficients(Coefficients):
 
     # Bands and tests
 
+    @cached_property
+    def _sizes_matter(self) -> bool:
+        return sizes_follow_covariates(self.endog, self.fit)
+
+    def bias(self, contrast: Array) -> tuple[Array | float, Array | float]:
+        if not self._sizes_matter or _is_textbook(self.sandwich.choose(contrast)):
+            return super().bias(contrast)
+        se = standard_errors(self.rows(contrast))
+        centred_se = standard_errors(self.sandwich.rows(contrast, self._centred.residuals))
+        noisy = (se > 0) & (centred_se > 0)
+        bias = contrast @ (self.values - self._centred.coefficients)
+        return np.where(noisy, bias, 0.0), np.divide(centred_se, se, np.ones_like(se), where=noisy)
+
     def estimate(self, contrast: Array, features: Array | None = None) -> Estimate:
         """Without ``features``, at the resolved coordinates."""
         if features is not None and (own := self.endog.own_values(features)):
@@ -137,19 +200,55 @@ class LinearCoefficients(Coefficients):
         def view(curves: Array) -> Array:
             return curves[..., self.resolved] if features is None else curves @ features
 
-        loads = (contrast @ self.fit.hat) ** 2
+        def rows(fit: Solved) -> Array:
+            return _without_rounding(self.sandwich.rows(contrast, view(fit.residuals)), least_se)
+
+        def curve(fit: Solved) -> Array:
+            values = view(contrast @ fit.coefficients)
+            return np.where((se == 0) & (np.abs(values) <= least_effect), 0.0, values)
+
+        bounds = np.array([self._rounding_of_errors(contrast), self.rounding(contrast)])
+        least_se, least_effect = view(bounds) if features is None else bounds @ np.abs(features)
+        plain = Solved(self.values, self.residuals)
+        se, loads = standard_errors(rows(plain)), (contrast @ self.fit.hat) ** 2
         typical_load = np.sqrt(loads @ loads / loads.sum())
-        return Estimate(
-            view(contrast @ self.values),
-            self.sandwich.rows(contrast, view(self._centred.residuals)),
-            self.reference(contrast),
-            centre=view(contrast @ self._centred.coefficients),
-            se=standard_errors(self.sandwich.rows(contrast, view(self.residuals))),
-            extra_se=view(self._atom_noise) * typical_load if features is None else 0.0,
-            refine=skewed_multiples
-            if isinstance(self.sandwich.choose(contrast), PieceSandwich)
-            else None,
+        df, scale = (
+            self.reference(contrast) if features is None else self.sandwich.reference(contrast)
         )
+        reference = Reference(df, view(scale) if isinstance(scale, np.ndarray) else scale)
+        if features is not None and (unit_loads := self._unit_loads(contrast)) is not None:
+            shape = ErrorShape.of(self.fit, view(self.endog.coords), view(self.residuals))
+            reference = shape.adjusted(reference, unit_loads, se)
+        has_pieces = isinstance(self.sandwich.choose(contrast), PieceSandwich)
+        by_scores = features is None and (self._has_high_rank or self._shape.step.all())
+        return Estimate(
+            curve(plain),
+            rows(self._centred),
+            reference,
+            centre=curve(self._centred),
+            se=se,
+            extra_se=view(self._atom_noise) * typical_load if features is None else 0.0,
+            refine=skewed_multiples if has_pieces and not by_scores else None,
+            by_scores=partial(self._score_margins, contrast) if by_scores else None,
+        )
+
+    @cached_property
+    def _has_high_rank(self) -> bool:
+        return has_high_rank(self.residuals[:, self.resolved])
+
+    def _score_margins(self, contrast: Array, margins: Array, z: float) -> Array:
+        """Among many coordinates, or binary ones, some hide their skewness from a t band."""
+        shape, loads, used = self._shape, contrast @ self.fit.hat, self.resolved
+        scaled = loads / np.sqrt(self.fit.weights)
+        se = standard_errors(self.rows(contrast)) / self.sandwich.reference(contrast).scale
+        independent = self.sandwich.choose(contrast).dependence.n_pieces == len(loads)
+        design_effect = 1.0 if independent else shape.design_effect(scaled, se)
+        binary = shape.binary_margins(loads, self.endog.coords, design_effect, z)
+        others = shape.score_margins(scaled, se**2, design_effect, z)
+        if independent and self._has_high_rank:
+            # A proportion's variance follows from its mean, so t's allowance for it is not needed.
+            margins = np.where(shape.step[used] > 0, z * se[used], margins)
+        return np.maximum(margins, np.where(shape.step > 0, binary, others)[:, used])
 
     @cached_property
     def _test_inputs(self) -> tuple[Solved, Array, Array]:
@@ -159,14 +258,26 @@ class LinearCoefficients(Coefficients):
 
     def _test(self, hypothesis: Hypothesis) -> TestResult:
         contrasts = hypothesis.tested
-        rows = self.sandwich.choose(contrasts).rows
+        chosen, reference = self.sandwich.choose(contrasts), self.sandwich.reference(contrasts)
         fit, weights, leading = self._test_inputs
         gaps = contrasts @ fit.coefficients - hypothesis.targets
-        variances = sum(standard_errors(rows(c, fit.residuals)) ** 2 for c in contrasts)
-        return integrated_test(
-            np.sum(gaps**2 @ weights),
-            float(variances @ weights),
-            np.hstack([rows(c, leading) for c in contrasts]),
-            self.reference(contrasts),
-            len(contrasts),
-        )
+        variances = np.zeros(len(weights))
+        for contrast, gap in zip(contrasts, gaps):
+            se = standard_errors(chosen.rows(contrast, fit.residuals))
+            silent = se <= self._rounding_of_errors(contrast)
+            gap[silent & (np.abs(gap) <= self.rounding(contrast))] = 0
+            variances += np.where(silent, 0.0, se**2)
+        squared_norm, expected = np.sum(gaps**2 @ weights), float(variances @ weights)
+        if squared_norm == 0 and leading.any():
+            return TestResult(0.0, 1.0, "F", len(contrasts), reference.df)
+        if expected > 0 and (loads := self._unit_loads(contrasts)) is not None:
+            shortfall = self._shape.shortfall(loads, variances / reference.scale**2) @ weights
+            expected += float(max(float(shortfall), 0.0) * reference.scale**2)
+
+        def wide_test() -> TestResult | None:
+            keys = ways_of_depending(self.data.dependence, chosen.dependence)
+            without = (fit.residuals + self.fit.basis @ contrasts.T @ gaps) * np.sqrt(weights)
+            return pairs_test(self.fit, contrasts, without, keys, self.data.order)
+
+        rows = np.hstack([chosen.rows(c, leading) for c in contrasts])
+        return integrated_test(squared_norm, expected, rows, reference, len(contrasts), wide_test)

@@ -95,12 +95,15 @@ class Prediction:
 
         def curves(i: int) -> Array:
             band = self._estimate(self._rows[i], None).band(alpha, simultaneous, self._seed)
-            mean, edges = means[i, used], [band.lower, band.upper]
+            mean, tighten = means[i, used], endog.flat_space.project_edges
+            edges = np.array([band.lower, band.upper])
+            bands = [_holding(tighten(edges, used), mean, mean)]
             if margins is not None:
-                edges += [band.estimate - margins, band.estimate + margins]
-            tight = endog.flat_space.project_edges(np.array(edges), used)
-            tight[::2], tight[1::2] = np.minimum(tight[::2], mean), np.maximum(tight[1::2], mean)
-            return np.vstack([mean, band.se, tight])
+                # A new unit misses the prediction by its own error and by that of the mean.
+                below, above = np.hypot(edges - band.estimate, margins)
+                edges = np.array([band.estimate - below, band.estimate + above])
+                bands.append(_holding(tighten(edges, used), *bands[0]))
+            return np.vstack([mean, band.se, *bands])
 
         if kind == "quantile":
             frame = self._frame(curves, inner, names)
@@ -141,6 +144,11 @@ class Prediction:
         margins = np.reshape([band.estimate - band.lower, band.upper - band.estimate], (2, 3, -1))
         below, above = np.sqrt(np.mean(margins**2, axis=1))
         return np.vstack([density, band.se[: len(at)], (density - below).clip(0), density + above])
+
+
+def _holding(edges: Array, lower: Array, upper: Array) -> Array:
+    """A band's two edges, moved out where they would not hold ``lower`` and ``upper``."""
+    return np.array([np.minimum(edges[0], lower), np.maximum(edges[1], upper)])
 
 
 def _cdf_band(curves: Array, levels: Array, at: Array, cdf: Array) -> Array:

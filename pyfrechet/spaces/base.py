@@ -230,7 +230,7 @@ class FlatSpace(Space):
         return None
 
     def project_edges(self, edges: Array, used: Array) -> Array:
-        """Tighten a band's edges at the coordinates ``used``, if projection preserves order."""
+        """Tighten a band's two edges, at the coordinates ``used``, and lose no valid point."""
         return edges
 
     def project_in_place(self, coords: Array) -> Array:

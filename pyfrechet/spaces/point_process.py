@@ -42,4 +42,6 @@ class CountAndTiming(FlatSpace):
         return np.concatenate([coords[..., :1].clip(0), self.timing.project(coords[..., 1:])], -1)
 
     def project_edges(self, edges: Array, used: Array) -> Array:
-        return self.project(edges) if used.all() else edges
+        if not used.all():
+            return edges
+        return np.hstack([edges[:, :1].clip(0), self.timing.project_edges(edges[:, 1:], used[1:])])

@@ -7,6 +7,9 @@ from ..numerics.isotonic import isotonic
 from ..numerics.quadrature import cell_widths
 from .base import FlatSpace
 
+# As a share of a band's greatest width. It keeps the weight finite where a level has no noise.
+_NARROWEST = 1e-4
+
 
 class Wasserstein(FlatSpace):
     """A point is a quantile function at fixed ``levels``, with values within ``support``."""
@@ -40,7 +43,11 @@ class Wasserstein(FlatSpace):
         return isotonic(coords, self._widths, *self.support)
 
     def project_edges(self, edges: Array, used: Array) -> Array:
-        return isotonic(edges, self._widths[used], *self.support)
+        # With any weights, pooling keeps a rising curve between the edges. By precision, the
+        # levels where the band is wide do not drag along those where it is narrow.
+        spans = np.ptp(edges, axis=0)
+        spans = np.maximum(spans / (spans.max() or 1.0), _NARROWEST)
+        return isotonic(edges, self._widths[used] / spans**2, *self.support)
 
     def project_in_place(self, coords: Array) -> Array:
         return isotonic(coords, self._widths, *self.support, overwrite=True)

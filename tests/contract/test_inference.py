@@ -51,7 +51,7 @@ def test_the_shapes_of_the_tables(case):
 @pytest.mark.parametrize("cov_type", ["HC3", "cluster", "HAC"])
 def test_an_interval_at_the_level_of_the_pvalue_ends_at_zero(case, cov_type):
     results = case.fit(case.study, cov_type=cov_type, **keywords(cov_type, case.study.table))
-    params, pvalues = np.ravel(results.params), np.ravel(results.pvalues)
+    params, pvalues = np.ravel(results.params - results.bias), np.ravel(results.pvalues)
     assert_same(results.tvalues, results.params / results.bse)
     assert_same(results.conf_int().mean(axis=1), params)
     for k in np.argsort(np.abs(pvalues - 0.05))[:3]:

@@ -119,7 +119,8 @@ def test_a_band_reaches_further_towards_a_long_tail(sign):
 def new_unit_margin(y, **options):
     fit = pf.GlobalFrechet(pf.Distributions.from_quantiles(y[:, None], 1), None).fit(**options)
     band = fit.get_prediction().summary_frame(0.1, simultaneous=False).iloc[0]
-    return band["obs_ci_upper"] - band["mean"]
+    whole, of_mean = band[["obs_ci_upper", "mean_ci_upper"]] - band["mean"]
+    return np.sqrt(whole**2 - of_mean**2)
 
 
 @pytest.mark.parametrize("cov_type", ["cluster", "CR1"])
@@ -242,7 +243,7 @@ def test_prediction_bands_are_valid_and_hold_the_prediction(kind):
 
 def test_leverage_one_is_named_and_the_fit_stands():
     results = formula("x + rare", data=DATA.assign(rare=DATA.index == 7))
-    for ask in lambda: results.bse, lambda: results.f_pvalue, results.get_influence:
+    for ask in results.t_test([0, 0, 1]).conf_int, lambda: results.f_pvalue, results.get_influence:
         with pytest.raises(ValueError, match=r"unit '?7'? alone.*leverage 1"):
             ask()
     assert results.summary().facts["Prob (F-statistic)"] == "undefined"

@@ -121,7 +121,7 @@ class GlobalFrechetResults(WeightedFrechetResults, CoefficientResults):
 
     def _margins(self, alpha: float, simultaneous: bool) -> Array:
         with self.data.naming_sole_support("The band for a new unit is"):
-            residuals = self._linear.held_out_residuals()[:, self._linear.resolved]
+            residuals = self._linear.standardised_residuals()[:, self._linear.resolved]
         return conformal_margins(residuals, alpha, simultaneous, self._linear.design_effect())
 
     @property
@@ -241,7 +241,7 @@ class GlobalFrechetResults(WeightedFrechetResults, CoefficientResults):
             draft.facts[f"{flat.coord_name.capitalize()}s used"] = f"{len(used)}{span}"
             draft.facts["Covariance type"] = self.data.dependence.describe()
             caption = f"Effects, with pointwise {100 * (1 - alpha):g}% intervals"
-            draft.table(caption, lambda: self._effects(alpha))
+            draft.table(caption, lambda: self._effects(alpha, draft.notes))
         else:
             draft.facts["Covariance type"] = self.data.dependence.describe()
             draft.notes.append(f"The {endog.space.metric} metric gives no coefficients or bands.")
@@ -261,14 +261,22 @@ class GlobalFrechetResults(WeightedFrechetResults, CoefficientResults):
                 )
             draft.notes += filter(None, [self._linear.tested.note])
 
-    def _effects(self, alpha: float) -> pd.DataFrame:
+    def _effects(self, alpha: float, notes: list[str]) -> pd.DataFrame:
         if isinstance(self._endog, Numbers):
             return self._columns.summary_frame(alpha)
-        features, cells = self.features(), []
+        features, cells, reasons = self.features(), [], []
         sums = np.column_stack(list(features.values()))
         for contrast in self._fit.to_columns:
-            band = self._linear.estimate(contrast, sums).band(alpha, False)
-            cells.append(list(map(Interval, band.estimate, band.lower, band.upper)))
+            try:
+                band = self._linear.estimate(contrast, sums).centred().band(alpha, False)
+                cells.append(list(map(Interval, band.estimate, band.lower, band.upper)))
+            except UndefinedError as reason:
+                reasons.append(reason)
+                values = contrast @ self._linear.values @ sums
+                cells.append([Interval(x, np.nan, np.nan) for x in values])
+        if len(reasons) == len(cells):
+            raise reasons[0]
+        notes += map(str, reasons)
         return pd.DataFrame(cells, self._linear.names, list(features))
 
     def _projected_share(self) -> float:
