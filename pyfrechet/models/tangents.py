@@ -85,6 +85,15 @@ class WeightedMean:
         """A row for each unit. To first order, the mean's error is their weighted sum."""
         return self.shifts(self.space.log(self.point, self.points))
 
+    def unrolled(self, order: Array) -> Array:
+        """Like ``influences`` near the mean, up to a shift, for a path of points in ``order``.
+
+        The path's steps are carried here and added up, so it has no jump on the far side.
+        """
+        path = self.points[order]
+        steps = self.space.residuals(path[:-1], path[1:], self.point)
+        return self.shifts(np.pad(steps, ((1, 0), (0, 0))).cumsum(axis=0)[order.argsort()])
+
     def bend(self, points: Array, loads: Array) -> Array:
         """Σ loadᵢ (I - Hᵢ), with Hᵢ the Hessian here of half the squared distance to point i.
 

@@ -428,7 +428,7 @@ class Distributions(Sample):
             if not equal_sizes:
                 return Unbiased(self.coords, note)
             coords = sampling_bias.expected_subsamples(source).quantile(self.levels)
-            return Unbiased(coords, f"{note} {self._one_size_note()}", True)
+            return Unbiased(coords, f"{note} {self.one_size_note()}", True)
         if not isinstance(source, Draws) and sizes.min() >= MANY_DRAWS:
             return Unbiased(self.coords, None, True)
         return self._corrected(source, equal_sizes)
@@ -441,7 +441,7 @@ class Distributions(Sample):
         if equal_sizes and not many:
             if not isinstance(source, Draws):
                 source = rebuilt_draws(source.at_ranks, source.n_draws)
-            source, note = sampling_bias.expected_subsamples(source), self._one_size_note()
+            source, note = sampling_bias.expected_subsamples(source), self.one_size_note()
         coords = sampling_bias.corrected(source, levels)
         if equal_sizes and many:
             coords = sampling_bias.without_tails(coords, resolved)
@@ -455,7 +455,7 @@ class Distributions(Sample):
         levels, resolved = self.levels, self.resolved()
         if equal_sizes and source.in_time is None:
             coords = self._at_one_size(lambda part: _extrapolated_quantiles(part, part.source, 1))
-            return Unbiased(coords, self._one_size_note(), True)
+            return Unbiased(coords, self.one_size_note(), True)
         coords = _extrapolated_quantiles(self, source, _SPLITS)
         if equal_sizes:
             coords = sampling_bias.without_tails(coords, resolved)

@@ -218,7 +218,7 @@ class _Semidefinite(SquareMatrices):
         size_free = not (notes or in_time or isinstance(self.space, CorrelationMetric))
         if equal_sizes and not size_free and self._sizes_differ():
             coords, size_free = self._at_one_size(_extrapolated), True
-            notes.append(self._one_size_note("vectors"))
+            notes.append(self.one_size_note("vectors"))
         else:
             coords = _extrapolated(self)
         if coords is not self.coords and in_time:

@@ -220,7 +220,7 @@ class PointProcesses(Sample):
     def unbiased(self, equal_sizes: bool = False) -> Unbiased:
         coords, notes = self.coords, []
         if equal_sizes and self._sizes_differ():
-            coords, notes = self._at_one_size(lambda x: x.coords), [self._one_size_note("events")]
+            coords, notes = self._at_one_size(lambda x: x.coords), [self.one_size_note("events")]
         if self.raw is not None and np.median(self.points[:, 0]) < _MANY_EVENTS:
             notes.append(
                 "Few events pull a unit's times towards the rest, which weakens effects on them."

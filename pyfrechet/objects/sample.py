@@ -342,7 +342,7 @@ class Sample:
         """
         if not (equal_sizes and self._sizes_differ()):
             return Unbiased(self.coords)
-        return Unbiased(self._at_one_size(lambda part: part.coords), self._one_size_note(), True)
+        return Unbiased(self._at_one_size(lambda part: part.coords), self.one_size_note(), True)
 
     def atoms(self) -> Array:
         """A mask of the coordinates where most units share a value that others may leave."""
@@ -403,7 +403,7 @@ class Sample:
             mean += (coords(part) - mean) / count
         return mean
 
-    def _one_size_note(self, draws: str = "draws") -> str:
+    def one_size_note(self, draws: str = "draws") -> str:
         return (
             f"Units have unequal numbers of {draws}. So that this cannot pass for an effect, "
             "tests and bands compare subsamples of one size."

@@ -88,6 +88,16 @@ def test_a_circle_has_the_band_of_its_angles(rho):
     assert_allclose(found[edges], wanted[edges].sub(wanted["mean"], axis=0), atol=1e-8)
 
 
+def test_a_path_in_time_may_go_right_round_the_circle():
+    x = np.linspace(0, 1, 200)
+    angles = 8 * x + 0.1 * series(np.random.default_rng(0), 200, 0.7)
+    curved, flat = (
+        pf.LocalFrechet(y, x, bandwidth=0.03).fit(time=x).get_prediction([0.1, 0.9]).summary_frame()
+        for y in (pf.Directions.from_angles(angles, period=2 * np.pi), angles)
+    )
+    assert_allclose(curved["mean_se"], flat["mean_se"])
+
+
 def test_a_band_reaches_further_at_a_corner_and_only_towards_it():
     rng = np.random.default_rng(0)
     x = rng.random(500)

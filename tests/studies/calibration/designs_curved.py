@@ -1,13 +1,17 @@
-"""Curved spaces."""
+"""Curved spaces, local regression and modes of variation."""
 
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 import pyfrechet as pf
+from pyfrechet.numerics.quadrature import midpoints
 from tests.spaces.curved import Normals
 from tests.studies.calibration.cells import Cell
+from tests.studies.local_regression import SIGNALS
 
 SPHERE = pf.spaces.Sphere()
 
@@ -52,10 +56,6 @@ def around_equator(longitudes, noise):
     return pf.Directions(np.cos(lengths) * centres + np.sinc(lengths / np.pi) * tangents)
 
 
-def rejects(fit, term):
-    return fit.wald_test_terms().loc[term, "pvalue"] < 0.05
-
-
 def holds(band, truth, prefix=""):
     return (band[f"{prefix}lower"].le(truth) & band[f"{prefix}upper"].ge(truth)).all()
 
@@ -70,22 +70,22 @@ def two_groups(rng, spread, wrap=None, n=60):
 
 def long_arc(rng, degrees, dimension=2, clusters=None):
     x, noise = rng.uniform(-0.5, 0.5, 100), rng.normal(0, 0.15, (100, dimension))
-    options = {}
+    index = None
     if clusters:
         groups = np.arange(100) % clusters
         noise = 0.5 * noise + rng.normal(0, 0.15, (clusters, dimension))[groups]
-        options = {"cov_type": "cluster", "cov_kwds": {"groups": groups}}
+        index = pd.Index(groups, name="subject")
     null, bent = (
         pf.GlobalFrechet(
-            around_equator(np.radians(degrees) * x + bend * x**2, noise),
-            pd.DataFrame({"x": x, "square": x**2}),
-        ).fit(**options)
+            around_equator(np.radians(degrees) * x + bend * x**2, noise).with_index(index),
+            np.column_stack([x, x**2]),
+        ).fit()
         for bend in (0, 0.55)
     )
     return {
-        "size": null.f_test("square").pvalue < 0.05,
-        "cover effect": holds(null.conf_band("square"), 0),
-        "power": bent.f_test("square").pvalue < 0.05,
+        "size": null.f_test("x2").pvalue < 0.05,
+        "cover effect": holds(null.conf_band("x2"), 0),
+        "power": bent.f_test("x2").pvalue < 0.05,
     }
 
 
@@ -110,12 +110,11 @@ def predictions(rng, degrees, spread):
     return found | {"width": (frame["mean_ci_upper"] - frame["mean_ci_lower"]).mean()}
 
 
-def in_time(rng, wrap=None):
+def sphere_in_time(rng, wrap=None):
     x, noise = series(rng, 200, 0.8), 0.2 * series(rng, (200, 2), 0.8)
     samples = (around_equator(slope * x, noise) for slope in (0, 0.1))
     null, real = (
-        pf.GlobalFrechet(wrap(y) if wrap else y, x).fit(cov_type="HAC", time=np.arange(200))
-        for y in samples
+        pf.GlobalFrechet(wrap(y) if wrap else y, x).fit(time=np.arange(200)) for y in samples
     )
     return {"size": null.f_pvalue < 0.05, "power": real.f_pvalue < 0.05}
 
@@ -146,34 +145,52 @@ def densities(rng):
     }
 
 
+def unequal_counts(rng):
+    """Counts in 12 bins: 30 a unit in one group and 300 in the other, from one law at each x."""
+    few, x, centres = np.arange(60) < 30, rng.uniform(-1, 1, 60), np.linspace(-2, 2, 12)
+    found = {}
+    for name, shift in ("size", 0.0), ("power", 0.2):
+        means = 0.3 * x + shift * few + rng.normal(0, 0.1, 60)
+        shares = np.exp(-0.5 * (centres - means[:, None]) ** 2)
+        counts = rng.multinomial(np.where(few, 30, 300), shares / shares.sum(axis=1, keepdims=True))
+        sample = pf.Distributions.from_histograms(counts, np.arange(13.0), metric="fisher_rao")
+        fit = pf.GlobalFrechet(sample, np.column_stack([few, x])).fit()
+        found[name] = fit.f_test("x1").pvalue < 0.05
+        found.setdefault("cover effect", holds(fit.conf_band("x1"), 0))
+    return found
+
+
 @cache
 def storms():
     table = pf.datasets.load_storms()
     table = table[table["time"].dt.year >= 2015].reset_index(drop=True)
-    positions = pf.Directions.from_latlon(table["lat"], table["lon"])
+    index = pd.MultiIndex.from_frame(table[["storm", "hours"]])
+    positions = pf.Directions.from_latlon(
+        table["lat"].to_numpy(), table["lon"].to_numpy(), index=index
+    )
     return positions, pd.factorize(table["storm"])[0]
 
 
 def storm_placebo(rng):
     positions, codes = storms()
-    noise = rng.normal(size=codes.max() + 1)[codes]
-    fit = pf.GlobalFrechet(positions, noise).fit(cov_type="cluster", cov_kwds={"groups": codes})
+    fit = pf.GlobalFrechet(positions, rng.normal(size=codes.max() + 1)[codes]).fit()
     return {"placebo": fit.f_pvalue < 0.05}
 
 
-CELLS = [
-    Cell("Sphere, 12 against 48, spread 3 to 1", partial(two_groups, spread=3), quick=100),
+CURVED = [
+    Cell("Sphere, 12 against 48, spread 3 to 1", partial(two_groups, spread=3), quick=60),
     Cell("Sphere, 12 against 48, equal spread", partial(two_groups, spread=1)),
     Cell("Sphere, x² on a geodesic of 120°", partial(long_arc, degrees=120)),
-    Cell("Sphere, x² on a geodesic of 150°", partial(long_arc, degrees=150)),
+    Cell("Sphere, x² on a geodesic of 150°", partial(long_arc, degrees=150), quick=40),
     Cell("Sphere of 10 dimensions, x² on 150°", partial(long_arc, degrees=150, dimension=10)),
     Cell("Sphere, x² on 150°, 20 clusters", partial(long_arc, degrees=150, clusters=20)),
     Cell("Sphere, 4,000 units on 115°, slopes of groups with spread 4 to 1", spread_on_an_arc, 300),
     Cell("Sphere, predictions on 120°", partial(predictions, degrees=120, spread=0.15)),
     Cell("Sphere, predictions with a spread of 40°", partial(predictions, degrees=0, spread=0.7)),
-    Cell("Sphere, errors and covariate AR(0.8)", in_time),
-    Cell("Storm positions on noise by storm", storm_placebo, quick=40),
+    Cell("Sphere, errors and covariate AR(0.8)", sphere_in_time),
+    Cell("Storm positions on noise by storm", storm_placebo, quick=20),
     Cell("Fisher-Rao, x² beside x, spread that grows with x", densities, 500),
+    Cell("Fisher-Rao, 30 against 300 counts", unequal_counts, 300, quick=15),
     Cell(
         "Hyperbolic plane, 20 against 80, spread 3 to 1", partial(unequal_spread, space=Normals())
     ),
@@ -182,10 +199,145 @@ CELLS = [
         partial(two_groups, spread=3, wrap=without_tangents, n=300),
         300,
     ),
-    Cell("Distances and means of a sphere, AR(0.8)", partial(in_time, wrap=without_tangents), 300),
+    Cell(
+        "Distances and means of a sphere, AR(0.8)",
+        partial(sphere_in_time, wrap=without_tangents),
+        300,
+    ),
     Cell(
         "Taxicab distance in 20 dimensions, 20 against 80, spread 3 to 1",
         partial(unequal_spread, space=Taxicab(), dimension=20),
         500,
     ),
+]
+
+
+# Local regression
+
+INSIDE = np.linspace(0.1, 0.9, 5)
+SHARP = {
+    "a spike": lambda x: x + np.exp(-0.5 * ((x - 0.5) / 0.02) ** 2),
+    "a corner": lambda x: 2 * np.abs(x - 0.5),
+    "a square-root cusp": lambda x: np.sqrt(np.abs(x - 0.5)),
+}
+
+
+def covered(fit, signal, at):
+    frame = fit.get_prediction(at).summary_frame(simultaneous=False)
+    lower, upper = frame["mean_ci_lower"].to_numpy(), frame["mean_ci_upper"].to_numpy()
+    return (lower <= signal(at)) & (signal(at) <= upper), np.mean(upper - lower)
+
+
+def inside(fit, signal):
+    held, width = covered(fit, signal, INSIDE)
+    return {"cover": held.mean(), "width": width, "width of the kernel": fit.bandwidth}
+
+
+def independent(rng, signal, n=200):
+    x = rng.random(n)
+    return pf.LocalFrechet(signal(x) + rng.normal(0, 0.3, n), x).fit()
+
+
+def smooth(rng, signal):
+    return inside(independent(rng, signal), signal)
+
+
+def sharp(rng, signal):
+    (tip, beside), width = covered(independent(rng, signal, 300), signal, np.array([0.5, 0.55]))
+    return {"cover at the tip": tip, "cover beside it": beside, "width": width}
+
+
+def in_time(rng, signal, rho, predictor="time", dated=True, n=200, white=0.0):
+    x = np.linspace(0, 1, n)
+    if predictor != "time":
+        x = np.argsort(np.argsort(series(rng, n, predictor))) / (n - 1)
+    y = signal(x) + 0.3 * series(rng, n, rho) + rng.normal(0, white, n)
+    y = pf.Numbers(y, index=pd.date_range("2020", periods=n) if dated else None)
+    return inside(pf.LocalFrechet(y, x).fit(), signal)
+
+
+def clustered(rng, within):
+    signal, subject = SIGNALS["arch"], np.repeat(np.arange(40), 5)
+    x = rng.random(200) if within else rng.random(40)[subject]
+    y = signal(x) + rng.normal(0, 0.25, 40)[subject] + rng.normal(0, 0.15, 150)
+    index = pd.MultiIndex.from_arrays([subject, np.arange(200)], names=["subject", "row"])
+    return inside(pf.LocalFrechet(pf.Numbers(y, index=index), x).fit(), signal)
+
+
+def on_sphere(rng, rho, n=100):
+    """Along the equator and back again."""
+    x, signal = np.linspace(0, 1, n) if rho else rng.random(n), SIGNALS["arch"]
+    sample = around_equator(1.5 * signal(x), 0.3 * series(rng, (n, 2), rho))
+    prediction = pf.LocalFrechet(sample, x).fit().get_prediction(INSIDE)
+    truths = around_equator(1.5 * signal(INSIDE), np.zeros((5, 2))).points
+    fits, frame = prediction.predicted_mean.points, prediction.summary_frame(simultaneous=False)
+    gaps = np.ravel([SPHERE.log(fit, truth[None]) for fit, truth in zip(fits, truths)])
+    lower, upper = frame["mean_ci_lower"], frame["mean_ci_upper"]
+    return {"cover": (lower.le(gaps) & upper.ge(gaps)).mean(), "width": (upper - lower).mean()}
+
+
+arch_in_time = partial(in_time, signal=SIGNALS["arch"])
+LOCAL = [
+    *(
+        Cell(f"Smooth, {name}", partial(smooth, signal=SIGNALS[name]), 150)
+        for name in ("arch", "2 waves", "bump")
+    ),
+    *(
+        Cell(f"At {name}", partial(sharp, signal=SHARP[name]), 300, quick)
+        for name, quick in zip(SHARP, [0, 30, 0])
+    ),
+    Cell("On time, independent errors", partial(in_time, signal=SIGNALS["bump"], rho=0), 150),
+    Cell("On time, AR(0.7)", partial(arch_in_time, rho=0.7), 150),
+    Cell("On time, AR(0.7), 2 waves", partial(in_time, signal=SIGNALS["2 waves"], rho=0.7), 150),
+    Cell(
+        "On time, AR(0.7), units without labels",
+        partial(arch_in_time, rho=0.7, dated=False),
+        150,
+        quick=15,
+    ),
+    Cell(
+        "On time, AR(0.7) under as much white noise", partial(arch_in_time, rho=0.7, white=0.3), 150
+    ),
+    Cell("On time, AR(0.7), 60 units", partial(arch_in_time, rho=0.7, n=60), 150),
+    Cell("On an AR(0.9) predictor, AR(0.7)", partial(arch_in_time, rho=0.7, predictor=0.9), 150),
+    Cell("40 clusters, a predictor within them", partial(clustered, within=True), 150),
+    Cell("40 clusters, a predictor between them", partial(clustered, within=False), 150),
+    Cell("Sphere", partial(on_sphere, rho=0), 100),
+    Cell("Sphere, on time, AR(0.5)", partial(on_sphere, rho=0.5), 100),
+]
+
+
+# Modes of variation
+
+LEVELS = midpoints(20)
+AXES = np.array([np.ones(20), ndtri(LEVELS) / np.sqrt(np.mean(ndtri(LEVELS) ** 2))])
+
+
+def mode(rng, ratio, n=100, rho=0.0):
+    """Normal distributions whose sd has ``ratio`` times the variance of their mean."""
+    scores = series(rng, (n, 2), rho) * np.sqrt([1, ratio])
+    index = pd.date_range("2020", periods=n) if rho else None
+    quantiles = (scores + np.array([0, 10])) @ AXES
+    fit = pf.FrechetManifold(pf.Distributions.from_quantiles(quantiles, LEVELS, index=index)).fit(2)
+    found = {}
+    for k in 0, 1:
+        band, own = fit.mode_band(k, 0.99, n_resamples=199), fit.embedding.iloc[:, k]
+        # A component's sign is arbitrary.
+        sign = np.sign(fit.scaling.loadings[:, k] @ AXES[k])
+        found[f"cover {k + 1}"] = holds(band, 10 * AXES[1] + sign * own.quantile(0.99) * AXES[k])
+    return found | {"width": (band["upper"] - band["lower"]).mean()}
+
+
+MODES = [
+    Cell("Variances 1 and 0.25", partial(mode, ratio=0.25), 300),
+    Cell("Variances 1 and 0.6", partial(mode, ratio=0.6), 300),
+    Cell("Variances 1 and 0.85", partial(mode, ratio=0.85), 300, 60),
+    Cell("Variances 1 and 0.25, 200 units AR(0.8)", partial(mode, ratio=0.25, n=200, rho=0.8), 300),
+]
+
+
+CELLS = [
+    *CURVED,
+    *(replace(cell, name=f"Local, pointwise. {cell.name}") for cell in LOCAL),
+    *(replace(cell, name=f"Modes. {cell.name}") for cell in MODES),
 ]

@@ -10,11 +10,16 @@ from ....inference.estimate import Estimate
 from ....inference.tests import TestResult
 from ....numerics.arrays import Array
 from ....numerics.least_squares import LeastSquares
+from ....objects.sample import Sample, Unbiased
 from ....spaces.base import RiemannianSpace
 from ...data.model_data import ModelData
 from ...hypotheses import Hypothesis
 from ...linear import LinearCoefficients
+from ...precision import sizes_follow_covariates
 from ...tangents import ROUNDING, Tangents, WeightedMean
+
+# Averaging over this many subsamples wins back most of the draws that each one leaves out.
+_SUBSAMPLES = 5
 
 
 class TangentCoefficients(LinearCoefficients):
@@ -32,6 +37,28 @@ class TangentCoefficients(LinearCoefficients):
     def _linear(self, coords: Array, base: Array) -> LinearCoefficients:
         tangents = Tangents(coords, self.objects.index, self.space, base)
         return LinearCoefficients(self.data.about(tangents, self.data.design), self.fit)
+
+    # Few draws bias an object, so units are compared at one number of them.
+
+    @cached_property
+    def _compared(self) -> list[Sample]:
+        if not sizes_follow_covariates(self.objects, self.fit):
+            return [self.objects]
+        return [self.objects.equally_noisy(seed) for seed in range(_SUBSAMPLES)]
+
+    @cached_property
+    def _compared_logs(self) -> Array:
+        if self._compared[0] is self.objects:
+            return self.endog.coords
+        return np.mean([self.space.log(self.mean.point, x.points) for x in self._compared], axis=0)
+
+    @cached_property
+    def tested(self) -> Unbiased:
+        if (logs := self._compared_logs) is self.endog.coords:
+            return Unbiased(logs)
+        # Subsamples have more bias than whole units, so only differences between units use them.
+        logs = logs + self.fit.weights @ (self.endog.coords - logs)
+        return Unbiased(logs, self.objects.one_size_note(), True)
 
     # The mean is an estimate too, and moving it bends every logarithm.
 
@@ -74,8 +101,9 @@ class TangentCoefficients(LinearCoefficients):
         if len(nuisance) < 2 or np.any(hypothesis.targets) or tested[:, 0].any():
             return super()._test(hypothesis)
         base, fit = self.mean.point, self.fit
-        null_fits = fit.basis @ nuisance.T @ nuisance @ self.values
-        scores = self.space.residuals(self.space.exp(base, null_fits), self.objects.points, base)
+        null_fits = fit.basis @ nuisance.T @ nuisance @ fit.solve(self._compared_logs)
+        ends = self.space.exp(base, null_fits)
+        scores = np.mean([self.space.residuals(ends, x.points, base) for x in self._compared], 0)
         if np.abs(scores).max() < ROUNDING * np.abs(null_fits).max():
             scores[:] = 0
         # The flat test knows nothing of the null fit's error, so the effect is shrunk instead.

@@ -64,8 +64,13 @@ class LocalBands:
     in_time: TimeErrors | None
     chosen: bool
 
-    def estimate(self, row: Array, values: Array, fitted: Array) -> Estimate | None:
-        """For the ``fitted`` values at a row of the design; None if too few units lie near it."""
+    def estimate(
+        self, row: Array, values: Array, fitted: Array, series: Array | None = None
+    ) -> Estimate | None:
+        """For the ``fitted`` values at a row of the design; None if too few units lie near it.
+
+        Errors in time are read from ``series``, if the ``values`` are right only near the row.
+        """
         smoother, target = self.smoother, self.smoother.scaled(row)
         kernel = kernel_weights(smoother.sources, target[None], smoother.kernel)[0]
         near = np.flatnonzero(kernel > 1e-12 * np.abs(kernel).max())
@@ -79,7 +84,9 @@ class LocalBands:
         if self.in_time is None:
             errors = self._sandwich(fit, near, centred)
         else:
-            errors = self.in_time.rows(np.bincount(near, loads, len(values)), values)
+            errors = self.in_time.rows(
+                np.bincount(near, loads, len(values)), values if series is None else series
+            )
         if errors is None:
             return None
         estimate = Estimate(fitted, *errors, centre=values[near[0]] + loads @ centred)

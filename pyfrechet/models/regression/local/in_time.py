@@ -7,6 +7,7 @@ are nearly independent, with the spectrum as their variances (Whittle's likeliho
 """
 
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -22,9 +23,10 @@ _PERSISTENCES = np.arange(-80, 99) / 100
 _FEWEST_TIMES = 12
 # If a predictor's ranks follow time this closely, each window is one stretch of the series.
 _LIKE_TIME = 0.95
-# What the log-likelihood must gain over independent errors: a one-sided test at 4% for units that
-# are known to be in time, and at 0.05% for a predictor that merely looks like time.
-_GAIN_IN_TIME, _GAIN_IF_EVENLY_SPACED = 1.5, 5.4
+# What the log-likelihood must gain over independent errors: a one-sided test at 4%.
+_GAIN = 1.5
+# A predictor that merely looks like time must also pass a test of signs, at 0.5%.
+_AGREEMENT = 2.58
 # Errors that are less correlated than this no longer draw the bandwidth down.
 _HARMLESS_CORRELATION = 0.2
 # The error of a persistence near 1 is far from linear, and would give absurdly few.
@@ -86,19 +88,34 @@ class TimeErrors:
     def _by_time(self, values: Array) -> Array:
         return self.series.by_time(values) / self._sizes
 
-    def memory(self) -> Memory:
-        """That of all the numbers that describe the objects, together."""
+    @cached_property
+    def _cosines(self) -> Array:
+        """Of all the numbers that describe the objects."""
         endog = self._endog
         values = endog.coords * np.sqrt(endog.coord_weights) if endog.space.flat else endog.points
         residuals = self._fit.residuals(values.reshape(len(endog), -1))
         if np.abs(residuals).max() <= 1e-10 * np.abs(values - values[0]).max():
             residuals[:] = 0
-        cosines = cosine_transform(self._by_time(residuals))
-        return fit_memory(np.sum(cosines**2, axis=1, keepdims=True))
+        return cosine_transform(self._by_time(residuals))
+
+    @cached_property
+    def memory(self) -> Memory:
+        """That of the objects as wholes."""
+        return fit_memory(np.sum(self._cosines**2, axis=1, keepdims=True))
+
+    def agreement(self) -> float:
+        """How often neighbouring residuals point the same way, in standard errors above chance.
+
+        Unlike the likelihood, it is not swayed by one sharp feature of the curve.
+        """
+        fast = np.arange(self.series.n_times)[:, None] >= self.memory.n_slow
+        residuals = _from_cosines(np.where(fast, self._cosines, 0.0))
+        signs = np.sign(np.vecdot(residuals[1:], residuals[:-1]))
+        return float(signs.sum() / np.sqrt(len(signs)))
 
     def reach(self) -> int:
         """The number of times on each side of a unit that cross-validation leaves out with it."""
-        (rho,) = self.memory().rho
+        (rho,) = self.memory.rho
         if rho <= _HARMLESS_CORRELATION:
             return 0
         return min(int(np.log(_HARMLESS_CORRELATION) / np.log(rho)), self.series.n_times // 10)
@@ -148,16 +165,16 @@ def settle_dependence(data: ModelData) -> ModelData:
 
     A lone predictor that is evenly spaced, with no ties, may be time without being called so.
     """
-    matrix, candidate, needed = data.design.matrix, data, _GAIN_IN_TIME
+    matrix, candidate = data.design.matrix, data
     if isinstance(data.dependence, Independent) and matrix.shape[1] == 1:
         gaps = np.diff(np.sort(matrix[:, 0]))
         if np.ptp(gaps) < 0.01 * gaps.mean():
             series = Serial.of_times(matrix[:, 0], cov_type="serial")
-            candidate, needed = replace(data, dependence=series), _GAIN_IF_EVENLY_SPACED
+            candidate = replace(data, dependence=series)
     if (errors := time_errors(candidate)) is None:
         return data
-    _, (rho,), (gain,) = errors.memory()
-    if rho > 0 and gain > needed:
+    _, (rho,), (gain,) = errors.memory
+    if rho > 0 and gain > _GAIN and (candidate is data or errors.agreement() > _AGREEMENT):
         reason = f"Errors about the curve follow each other in time (AR(1) coefficient {rho:.2f})."
         return candidate.explained(candidate.dependence, reason)
     if candidate is not data:

@@ -126,8 +126,10 @@ class LocalFrechetResults(WeightedFrechetResults):
             working = dependence.working_model(self._residuals, self._flat.coord_weights)
         return LocalBands(self.weigher, dependence, working, in_time, self._search is not None)
 
-    def _required(self, row: Array, values: Array, fitted: Array) -> Estimate:
-        if (found := self._bands.estimate(row, values, fitted)) is None:
+    def _required(
+        self, row: Array, values: Array, fitted: Array, series: Array | None = None
+    ) -> Estimate:
+        if (found := self._bands.estimate(row, values, fitted, series)) is None:
             raise UndefinedError(
                 f"Too few units lie near {self.weigher.describe(row[None])} to estimate the "
                 "bias and the noise there, so it has no band. Use a wider bandwidth."
@@ -146,8 +148,13 @@ class LocalFrechetResults(WeightedFrechetResults):
     def _tangent_estimate(self, new: Predictors, fits: Array, i: int, _: Array | None) -> Estimate:
         (weights,), endog = self.weigher.weights(new[i : i + 1]), self.data.endog
         assert isinstance(endog.space, RiemannianSpace)
-        values = WeightedMean(endog.space, endog.points, weights, fits[i]).influences()
-        return self._required(new.matrix[i], values, np.zeros(values.shape[1]))
+        mean, in_time = (
+            WeightedMean(endog.space, endog.points, weights, fits[i]),
+            self._bands.in_time,
+        )
+        values = mean.influences()
+        series = None if in_time is None else mean.unrolled(in_time.series.order)
+        return self._required(new.matrix[i], values, np.zeros(values.shape[1]), series)
 
     def get_prediction(self, exog: Covariates = None) -> Prediction:
         """Predictions with their bands, in a flat or a Riemannian space.
