@@ -177,37 +177,45 @@ def storm_placebo(rng):
     return {"placebo": fit.f_pvalue < 0.05}
 
 
+curved_cell = partial(Cell, runs=500)
 CURVED = [
-    Cell("Sphere, 12 against 48, spread 3 to 1", partial(two_groups, spread=3), quick=60),
-    Cell("Sphere, 12 against 48, equal spread", partial(two_groups, spread=1)),
-    Cell("Sphere, x² on a geodesic of 120°", partial(long_arc, degrees=120)),
-    Cell("Sphere, x² on a geodesic of 150°", partial(long_arc, degrees=150), quick=40),
-    Cell("Sphere of 10 dimensions, x² on 150°", partial(long_arc, degrees=150, dimension=10)),
-    Cell("Sphere, x² on 150°, 20 clusters", partial(long_arc, degrees=150, clusters=20)),
-    Cell("Sphere, 4,000 units on 115°, slopes of groups with spread 4 to 1", spread_on_an_arc, 300),
-    Cell("Sphere, predictions on 120°", partial(predictions, degrees=120, spread=0.15)),
-    Cell("Sphere, predictions with a spread of 40°", partial(predictions, degrees=0, spread=0.7)),
-    Cell("Sphere, errors and covariate AR(0.8)", sphere_in_time),
-    Cell("Storm positions on noise by storm", storm_placebo, quick=20),
-    Cell("Fisher-Rao, x² beside x, spread that grows with x", densities, 500),
-    Cell("Fisher-Rao, 30 against 300 counts", unequal_counts, 300, quick=15),
-    Cell(
+    curved_cell("Sphere, 12 against 48, spread 3 to 1", partial(two_groups, spread=3), quick=60),
+    curved_cell("Sphere, 12 against 48, equal spread", partial(two_groups, spread=1)),
+    curved_cell("Sphere, x² on a geodesic of 120°", partial(long_arc, degrees=120)),
+    curved_cell("Sphere, x² on a geodesic of 150°", partial(long_arc, degrees=150), quick=40),
+    curved_cell(
+        "Sphere of 10 dimensions, x² on 150°", partial(long_arc, degrees=150, dimension=10)
+    ),
+    curved_cell("Sphere, x² on 150°, 20 clusters", partial(long_arc, degrees=150, clusters=20)),
+    curved_cell(
+        "Sphere, 4,000 units on 115°, slopes of groups with spread 4 to 1",
+        spread_on_an_arc,
+        runs=300,
+    ),
+    curved_cell("Sphere, predictions on 120°", partial(predictions, degrees=120, spread=0.15)),
+    curved_cell(
+        "Sphere, predictions with a spread of 40°", partial(predictions, degrees=0, spread=0.7)
+    ),
+    curved_cell("Sphere, errors and covariate AR(0.8)", sphere_in_time),
+    curved_cell("Storm positions on noise by storm", storm_placebo, quick=20),
+    curved_cell("Fisher-Rao, x² beside x, spread that grows with x", densities),
+    curved_cell("Fisher-Rao, 30 against 300 counts", unequal_counts, runs=300, quick=15),
+    curved_cell(
         "Hyperbolic plane, 20 against 80, spread 3 to 1", partial(unequal_spread, space=Normals())
     ),
-    Cell(
+    curved_cell(
         "Distances and means of a sphere, 60 against 240, spread 3 to 1",
         partial(two_groups, spread=3, wrap=without_tangents, n=300),
-        300,
+        runs=300,
     ),
-    Cell(
+    curved_cell(
         "Distances and means of a sphere, AR(0.8)",
         partial(sphere_in_time, wrap=without_tangents),
-        300,
+        runs=300,
     ),
-    Cell(
+    curved_cell(
         "Taxicab distance in 20 dimensions, 20 against 80, spread 3 to 1",
         partial(unequal_spread, space=Taxicab(), dimension=20),
-        500,
     ),
 ]
 
@@ -293,7 +301,7 @@ LOCAL = [
         "On time, AR(0.7), units without labels",
         partial(arch_in_time, rho=0.7, dated=False),
         150,
-        quick=15,
+        quick=40,
     ),
     Cell(
         "On time, AR(0.7) under as much white noise", partial(arch_in_time, rho=0.7, white=0.3), 150
