@@ -9,7 +9,9 @@ from numpy.testing import assert_allclose
 
 import pyfrechet as pf
 from pyfrechet.inference.dependence import Clustered, Independent, Serial
+from pyfrechet.inference.least_squares import sandwich
 from pyfrechet.inference.spectrum import Spectrum, cosine_transform, fit_spectrum
+from pyfrechet.numerics.least_squares import LeastSquares
 from tests.studies.calibration.layouts import ar
 
 RNG = np.random.default_rng(0)
@@ -156,3 +158,41 @@ def test_a_drift_is_found_beneath_a_weekly_cycle_and_none_in_noise():
     drifting = [found(weekly + 0.5 * ar(rng, n, 0.98, 1) + ar(rng, n, 0, 1)) for _ in range(20)]
     assert np.mean(np.array(drifting) > 0.9) >= 0.8
     assert np.mean([found(ar(rng, n, 0, 1)) > 0 for _ in range(100)]) < 0.2
+
+
+def test_two_ways_of_clustering_add_up_less_what_they_share():
+    index = pd.MultiIndex.from_product([list("abcdefghijkl"), list("mnopqrstuv")], names=["i", "j"])
+    first, second = index.codes
+    rng = np.random.default_rng(3)
+    x, y = (rng.normal(size=12)[first] + rng.normal(size=10)[second] + 0.3 * z for z in (X, NOISE))
+    design = sm.add_constant(x)
+    residuals = sm.OLS(y, design).fit().resid
+
+    def influence(codes):
+        """Each unit's part in the change of the slope from leaving out its group."""
+        parts = np.empty(N)
+        for k in np.unique(codes):
+            rest = design[codes != k]
+            parts[codes == k] = np.linalg.solve(rest.T @ rest, design[codes == k].T)[1]
+        return parts * residuals * np.sqrt(1 - 1 / len(np.unique(codes)))
+
+    ways = [fit(None, y, x, cov_type="cluster", cov_kwds={"groups": g}) for g in (first, second)]
+    references = [way.coefficients.reference(np.eye(2)[1]) for way in ways]
+    full, other = np.argsort([reference.df for reference in references])
+    beyond = ways[other].bse["x1"] ** 2 - np.sum(influence(index.codes[other]) ** 2)
+    beyond *= (references[full].scale / references[other].scale) ** 2
+    assert beyond > 0
+    assert fit(index, y, x).bse["x1"] ** 2 == pytest.approx(ways[full].bse["x1"] ** 2 + beyond)
+
+
+@pytest.mark.parametrize("spectrum", [Spectrum(), Spectrum(0.9, 0.01)])
+def test_the_serial_reference_matches_the_moments_of_the_variance(spectrum):
+    design = LeastSquares(np.column_stack([DRIFT, X]))
+    errors = sandwich(design, Serial(np.arange(N), cov_type="serial"), spectrum)
+    cosines, contrast = cosine_transform(np.eye(N)), np.eye(3)[1]
+    covariance = cosines.T * spectrum.powers(N) @ cosines
+    loads, exact = errors.rows(contrast, np.eye(N) - design.basis @ design.hat), design.hat[1]
+    weights = np.linalg.eigvalsh(loads @ covariance @ loads.T)
+    scale = np.sqrt(weights.sum() / (exact @ covariance @ exact))
+    assert_allclose(errors.reference(contrast), [weights.sum() ** 2 / (weights @ weights), scale])
+    assert len(loads) == N // 2 if not spectrum.rho else 6 <= len(loads) < N ** (2 / 3)
