@@ -30,7 +30,7 @@ def delays() -> Section:
     )
     formula = "~ rain + visibility + wind + season"
     model = GlobalFrechet.from_formula(formula, datasets.load_flight_days(), endog=delay)
-    results = model.fit(cov_type="HAC")
+    results = model.fit()
     figures = {
         "Each effect on each quantile, with its simultaneous 95% band.": results.plot(),
         "Predicted densities by visibility, in miles.": results.plot_prediction("visibility"),

@@ -16,7 +16,7 @@ from ..numerics.arrays import Array
 _AR_GAIN, _MIXTURE_GAIN = 1.5, 2.0
 # Persistence is hard to tell from a short series, and too little of it finds effects that are not
 # there. So the most persistent model within this much of the best log-likelihood is taken.
-_PLAUSIBLE = 1.0
+_PLAUSIBLE = 0.5
 # Fewer cosines cannot tell a long memory from a short one.
 _FEWEST_FITTED = 40
 
@@ -42,8 +42,10 @@ def cosine_transform(values: Array) -> Array:
 
 
 def _candidates(n: int) -> list[Spectrum]:
-    """Memories from the whole series down to half a step; the longer ones also under noise."""
-    memories = np.geomspace(n, 0.5, 14)
+    """Memories from a third of the series, beyond which it has no mean to speak of, down to half
+    a step. The longer ones also come under noise.
+    """
+    memories = np.geomspace(n / 3, 0.5, 12)
     noises = [0.0, 1e-3, 1e-2, 1 / 30, 1e-1, 1 / 3]
     return [
         Spectrum(np.exp(-1 / memory), noise)
