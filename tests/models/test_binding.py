@@ -134,3 +134,12 @@ def test_renaming_or_editing_an_output_changes_no_later_one():
         output.index.name = "another"
         output.iloc[:] = 7
         assert read().to_csv() == before
+
+
+def test_a_table_of_p_values_suits_multipletests():
+    from statsmodels.stats.multitest import multipletests
+
+    matrices = pf.Correlations([np.corrcoef(x) for x in rng.normal(size=(N, 3, 20))])
+    pvalues = pf.GlobalFrechet(matrices, TABLE[["x"]]).fit().pvalues.loc["x"]
+    assert (pvalues == 1).sum() == 3
+    assert np.isfinite(multipletests(pvalues, method="fdr_bh")[1]).all()
