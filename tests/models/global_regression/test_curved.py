@@ -102,6 +102,18 @@ def test_every_result_exists_and_pickles(name):
     assert (frame["mean"] == 0).all() and (frame["mean_ci_upper"] > 0).all()
 
 
+def test_unequal_counts_are_no_effect_in_any_table():
+    few, shares = np.arange(200) < 100, np.array([0.02, 0.08, 0.4, 0.4, 0.08, 0.02])
+    counts = np.random.default_rng(0).multinomial(np.where(few, 20, 400), shares)
+    sample = pf.Distributions.from_histograms(counts, np.arange(7.0), metric="fisher_rao")
+    fit = pf.GlobalFrechet(sample, few * 1.0).fit()
+    assert (fit.params / fit.bse).loc["x1"].abs().max() > 5
+    assert min(fit.f_pvalue, fit.pvalues.loc["x1"].min()) > 0.001
+    band, edges = fit.conf_band("x1", simultaneous=False), fit.conf_int().loc["x1"]
+    assert_allclose(band["upper"].iloc[-1], edges["upper"].iloc[-1])
+    assert "subsamples of one size" in " ".join(fit.summary().as_text().split())
+
+
 def test_a_perfect_geodesic_has_no_noise_to_test_against():
     exact = around_equator(EXOG["x"].to_numpy(), 0 * NOISE).points
     tilted = pf.Directions(exact @ np.linalg.qr(np.arange(9.0).reshape(3, 3) ** 2)[0])

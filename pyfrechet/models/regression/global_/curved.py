@@ -33,6 +33,7 @@ class TangentCoefficients(LinearCoefficients):
         tangents = Tangents.at_mean(self.objects, space, data.shares)
         self.mean = WeightedMean(space, self.objects.points, data.shares, tangents.base)
         super().__init__(data.about(tangents, data.design), fit)
+        self._stretches: dict[bytes, Array] = {}
 
     def _linear(self, coords: Array, base: Array) -> LinearCoefficients:
         tangents = Tangents(coords, self.objects.index, self.space, base)
@@ -41,8 +42,12 @@ class TangentCoefficients(LinearCoefficients):
     # Few draws bias an object, so units are compared at one number of them.
 
     @cached_property
+    def _sizes_matter(self) -> bool:
+        return sizes_follow_covariates(self.objects, self.fit)
+
+    @cached_property
     def _compared(self) -> list[Sample]:
-        if not sizes_follow_covariates(self.objects, self.fit):
+        if not self._sizes_matter:
             return [self.objects]
         return [self.objects.equally_noisy(seed) for seed in range(_SUBSAMPLES)]
 
@@ -80,11 +85,28 @@ class TangentCoefficients(LinearCoefficients):
         plain, whole = (standard_errors(x if features is None else x @ features) for x in both)
         return np.divide(whole, plain, out=np.ones_like(plain), where=plain > 0)
 
+    def _coordinate_stretch(self, contrast: Array) -> Array:
+        """Each costs two Hessians, and one table asks for it several times."""
+        if (key := contrast.tobytes()) not in self._stretches:
+            self._stretches[key] = self._stretch(contrast, None)
+        return self._stretches[key]
+
     def rows(self, contrast: Array) -> Array:
-        return super().rows(contrast) * self._stretch(contrast, None)
+        return super().rows(contrast) * self._coordinate_stretch(contrast)
+
+    def bias(self, contrast: Array) -> tuple[Array | float, Array | float]:
+        bias, ratio = super().bias(contrast)
+        # A corrected estimate's error, over the stretched one, has yet to be stretched itself.
+        corrected = isinstance(ratio, np.ndarray)
+        return bias, ratio * self._coordinate_stretch(contrast) if corrected else ratio
 
     def estimate(self, contrast: Array, features: Array | None = None) -> Estimate:
-        plain, stretch = super().estimate(contrast, features), self._stretch(contrast, features)
+        plain = super().estimate(contrast, features)
+        stretch = (
+            self._coordinate_stretch(contrast)
+            if features is None
+            else self._stretch(contrast, features)
+        )
         se = None if plain.se is None else plain.se * stretch
         return replace(plain, rows=plain.rows * stretch, se=se)
 
