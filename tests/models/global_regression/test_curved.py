@@ -103,7 +103,7 @@ def test_every_result_exists_and_pickles(name):
 
 
 def test_unequal_counts_are_no_effect_in_any_table():
-    few, shares = np.arange(200) < 100, np.array([0.02, 0.08, 0.4, 0.4, 0.08, 0.02])
+    few, shares = np.arange(1000) < 500, np.array([0.02, 0.08, 0.4, 0.4, 0.08, 0.02])
     counts = np.random.default_rng(0).multinomial(np.where(few, 20, 400), shares)
     sample = pf.Distributions.from_histograms(counts, np.arange(7.0), metric="fisher_rao")
     fit = pf.GlobalFrechet(sample, few * 1.0).fit()
