@@ -68,7 +68,8 @@ PerUnit: TypeAlias = (
 
 
 def as_pandas(data: Any) -> Any:
-    """A Polars or Arrow table or column as pandas; anything else as it is."""
+    """A Polars, Arrow or Dask table or column as pandas; anything else as it is."""
+    data = data.compute() if hasattr(data, "__dask_graph__") else data
     return data.to_pandas() if hasattr(data, "to_pandas") else data
 
 

@@ -143,3 +143,21 @@ def test_a_table_of_p_values_suits_multipletests():
     pvalues = pf.GlobalFrechet(matrices, TABLE[["x"]]).fit().pvalues.loc["x"]
     assert (pvalues == 1).sum() == 3
     assert np.isfinite(multipletests(pvalues, method="fdr_bh")[1]).all()
+
+
+def test_predictions_are_plotted_along_a_factor():
+    table = BY_ID.assign(group=np.resize([*"cab"], N))
+    fit = pf.GlobalFrechet.from_formula("~ group", table, endog=Y).fit()
+    assert fit.plot_prediction("group").has_data()
+
+
+def test_editing_a_spectrum_changes_no_later_one():
+    fit = pf.FrechetManifold(Y).fit(2)
+    before, spectrum = fit.spectrum.to_csv(), fit.spectrum
+    spectrum.iloc[:] = 7
+    assert fit.spectrum.to_csv() == before
+
+
+def test_a_dask_column_of_weights_is_matched_by_label():
+    lazy = pytest.importorskip("dask.dataframe").from_pandas(BY_ID["w"], 3)
+    assert_allclose(pf.frechet_mean(Y, lazy), pf.frechet_mean(Y, TABLE["w"].to_numpy()))

@@ -150,8 +150,6 @@ def in_memory(data: Any) -> Any:
 
     NumPy would read any of them by position, without its labels.
     """
-    if hasattr(data, "__dask_graph__"):
-        data = data.compute()
     if isinstance(data, np.ndarray) and data.dtype.names:
         return pd.DataFrame(data)
     if hasattr(data, "tocsr"):

@@ -97,12 +97,16 @@ class FrechetManifoldResults(RegressionResults):
         """One row a unit. Distances between rows imitate those between the objects."""
         return pd.DataFrame(self.scores, self._objects.index, self._names.copy(), copy=True)
 
-    @cached_property
+    @property
     def spectrum(self) -> pd.DataFrame:
         """The leading positive eigenvalues, kept or not, with their shares.
 
         For raw draws, ``noise`` is the part of each that sampling within units would give.
         """
+        return self._spectrum.copy()
+
+    @cached_property
+    def _spectrum(self) -> pd.DataFrame:
         scaling = self.scaling.extended(max(N_LEADING, self.n_components + 2))
         values, total = scaling.values, scaling.total
         table = {

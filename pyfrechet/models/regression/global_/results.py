@@ -329,7 +329,7 @@ class GlobalFrechetResults(WeightedFrechetResults, CoefficientResults):
             settings = seen.drop_duplicates().sort_values()
         matrix = np.array([design.average_row({covariate: x}, self.data.weights) for x in settings])
         predicted = self._endog.like(self.predict_points(Predictors.of_rows(matrix)))
-        axes = predicted.plot(ax=ax, color_by=settings.rename(covariate))
+        axes = predicted.plot(ax=ax, color_by=pd.Series(settings.array, name=covariate))
         axes.set_title(plain(f"Predictions along {covariate}"), fontsize="medium")
         return axes
 
