@@ -84,6 +84,7 @@ class _SeveralWays(Sandwich):
         ranked = sorted(((key.reference(contrasts), key) for key in keys), key=lambda x: x[0].df)
         (self._reference, self._first), *self._others = ranked
         super().__init__(self._first.hat, self._first.dependence, self._reference.df)
+        self.balance = self._first.balance
 
     def rows(self, contrast: Array, residuals: Array) -> Array:
         parts = [self._first.rows(contrast, residuals)]

@@ -93,7 +93,10 @@ class Sandwich:
     """Influence rows for contrasts of the coefficients, with a textbook t reference.
 
     ``hat`` is the fit's, enlarged to make up for residuals being smaller than errors.
+    ``balance``, if there is one, mixes the contrasts of a joint test before they are summed.
     """
+
+    balance: Array | None = None
 
     def __init__(
         self, hat: Array, dependence: Dependence, df: float, blind: Blind | None = None

@@ -80,6 +80,11 @@ class SpectralSandwich(Choosing, CosineSandwich):
 
     def _choose(self, contrasts: Array) -> ChosenCosines:
         self._check_defines(contrasts)
+        # A persistent covariate's large error must not drown the others in a joint test.
+        shocks = self._shocks(contrasts @ self._fit.hat)
+        variances, axes = np.linalg.eigh(shocks @ shocks.T)
+        balance = axes * np.sqrt(variances[0] / variances) @ axes.T
+        contrasts = balance @ contrasts
         products, if_white = [], np.zeros(len(self._waves))
         for contrast in contrasts:
             loads = self._residual_loads(self._waves, contrast)
@@ -93,13 +98,15 @@ class SpectralSandwich(Choosing, CosineSandwich):
         enough = seen.cumsum() / np.arange(1, len(seen) + 1) >= 1 - _MISSED
         count = min(max(int(enough.sum()), FEWEST_CLUSTERS), len(seen))
         reference = self._matched(contrasts, [x[:count, :count] / count for x in products])
-        return ChosenCosines(self, self._waves[:count] / np.sqrt(count), reference)
+        return ChosenCosines(self, self._waves[:count] / np.sqrt(count), reference, balance)
 
 
 class ChosenCosines(Sandwich):
-    def __init__(self, whole: Sandwich, cosines: Array, reference: Reference) -> None:
+    def __init__(
+        self, whole: Sandwich, cosines: Array, reference: Reference, balance: Array
+    ) -> None:
         super().__init__(whole.hat, whole.dependence, reference.df)
-        self.cosines, self._reference = cosines, reference
+        self.cosines, self._reference, self.balance = cosines, reference, balance
 
     def rows(self, contrast: Array, residuals: Array) -> Array:
         return (self.cosines * (contrast @ self.hat)) @ residuals

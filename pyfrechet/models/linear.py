@@ -261,6 +261,9 @@ class LinearCoefficients(Coefficients):
         chosen, reference = self.sandwich.choose(contrasts), self.sandwich.reference(contrasts)
         fit, weights, leading = self._test_inputs
         gaps = contrasts @ fit.coefficients - hypothesis.targets
+        effects = contrasts.T @ gaps
+        if chosen.balance is not None:
+            contrasts, gaps = chosen.balance @ contrasts, chosen.balance @ gaps
         variances = np.zeros(len(weights))
         for contrast, gap in zip(contrasts, gaps):
             se = standard_errors(chosen.rows(contrast, fit.residuals))
@@ -276,8 +279,8 @@ class LinearCoefficients(Coefficients):
 
         def wide_test() -> TestResult | None:
             keys = ways_of_depending(self.data.dependence, chosen.dependence)
-            without = (fit.residuals + self.fit.basis @ contrasts.T @ gaps) * np.sqrt(weights)
-            return pairs_test(self.fit, contrasts, without, keys, self.data.order)
+            without = (fit.residuals + self.fit.basis @ effects) * np.sqrt(weights)
+            return pairs_test(self.fit, hypothesis.tested, without, keys, self.data.order)
 
         rows = np.hstack([chosen.rows(c, leading) for c in contrasts])
         return integrated_test(squared_norm, expected, rows, reference, len(contrasts), wide_test)

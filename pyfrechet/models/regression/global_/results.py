@@ -188,7 +188,8 @@ class GlobalFrechetResults(WeightedFrechetResults, CoefficientResults):
             raise ValueError(f"Name one {linear.endog.coord_name}, such as {coordinates[0]!r}.")
         position = 0 if coordinate is None else coordinates.get_loc(coordinate)
         contrasts, residuals = self._fit.to_columns, linear.residuals[:, [position]]
-        rows = np.hstack([linear.sandwich.choose(contrasts).rows(c, residuals) for c in contrasts])
+        together = linear.sandwich.choose(np.eye(len(contrasts)))
+        rows = np.hstack([together.rows(c, residuals) for c in contrasts])
         # Each coefficient keeps its own standard error, which may come from another choice of rows.
         own = [np.linalg.norm(linear.rows(c)[:, position]) for c in contrasts]
         rows *= own / np.linalg.norm(rows, axis=0).clip(np.finfo(float).tiny)
