@@ -1,7 +1,7 @@
 """Objects estimated with unequal precision.
 
-Two groups of 30 units share one law, and differ only in their numbers of draws, unless a cell
-says otherwise. Power is for a shift or a change of scale between the groups.
+Unless a cell says otherwise, 60 units are in two groups that differ only in their precision.
+Size and cover are for that grouping, and power for a second one that has a real effect.
 """
 
 from functools import partial
@@ -14,7 +14,7 @@ import pyfrechet as pf
 from tests.studies.calibration.cells import Cell
 
 N, LEVELS = 60, 40
-GROUP = pd.DataFrame({"g": np.arange(N) % 2.0})
+GROUP = pd.DataFrame({"g": np.arange(N) % 2.0, "real": np.arange(N) // 2 % 2.0})
 EDGES = np.linspace(-8, 8, 33)
 DECILES = np.arange(1, 10) / 10
 
@@ -31,7 +31,7 @@ def autoregressive(rng, shape, rho):
 
 
 def normal_draws(rng, sizes, shift=0.0, rhos=(0.0, 0.0), between=0.1):
-    means = between * rng.standard_normal(N) + shift * GROUP.g
+    means = between * rng.standard_normal(N) + shift * GROUP.real
     return [m + autoregressive(rng, n, rhos[int(g)]) for m, n, g in zip(means, sizes, GROUP.g)]
 
 
@@ -39,61 +39,56 @@ def holds(band, truth, lower="lower", upper="upper"):
     return ((band[lower] <= truth) & (truth <= band[upper])).all()
 
 
-def rates(make, truth=None):
-    """`make(rng, effect)` gives a sample; `truth(levels)` is its mean with no effect."""
-
-    def run(rng):
-        fit = pf.GlobalFrechet(make(rng, False), GROUP).fit()
-        band = fit.conf_band("g")
-        found = {"size": fit.f_pvalue < 0.05, "cover effect": holds(band, 0)}
-        if truth is not None:
-            mean = fit.get_prediction(GROUP[:1]).summary_frame(obs=False)
-            wanted = truth(band.index.to_numpy())
-            found["cover mean"] = holds(mean, wanted, "mean_ci_lower", "mean_ci_upper")
-        found["power"] = pf.GlobalFrechet(make(rng, True), GROUP).fit().f_pvalue < 0.05
-        return found | {"width": (band.upper - band.lower).median()}
-
-    return run
+def rates(make, truth, rng):
+    """`make(rng)` gives a sample; `truth(levels)` is the mean of its least precise units."""
+    fit = pf.GlobalFrechet(make(rng), GROUP).fit()
+    band, rejected = fit.conf_band("g"), fit.wald_test_terms().pvalue < 0.05
+    found = {"size": rejected["g"], "cover effect": holds(band, 0), "power": rejected["real"]}
+    if truth is not None:
+        mean = fit.get_prediction(GROUP[:1]).summary_frame(obs=False)
+        wanted = truth(band.index.to_numpy())
+        found["cover mean"] = holds(mean, wanted, "mean_ci_lower", "mean_ci_upper")
+    return found | {"width": (band.upper - band.lower).median()}
 
 
-def histograms(few, many, rng, effect, edges=EDGES, shares=False):
+def histograms(few, many, rng, edges=EDGES, shares=False):
     sizes = sizes_of(few, many)
-    counts = np.array([np.histogram(x, edges)[0] for x in normal_draws(rng, sizes, 0.12 * effect)])
+    counts = np.array([np.histogram(x, edges)[0] for x in normal_draws(rng, sizes, 0.15)])
     given = {"counts": counts / sizes[:, None], "n_draws": sizes} if shares else {"counts": counts}
     return pf.Distributions.from_histograms(edges=edges, levels=LEVELS, **given)
 
 
-def weighted(few, many, spreads, rng, effect):
-    draws = normal_draws(rng, sizes_of(few, many), 0.15 * effect)
+def weighted(few, many, spreads, rng):
+    draws = normal_draws(rng, sizes_of(few, many), 0.15)
     weights = [rng.lognormal(0, spreads[int(g)], len(x)) for x, g in zip(draws, GROUP.g)]
     return pf.Distributions.from_samples(draws, weights, levels=LEVELS)
 
 
-def series(few, many, rhos, rng, effect):
-    draws = normal_draws(rng, sizes_of(few, many), 0.25 * effect, rhos)
+def series(few, many, rhos, rng):
+    draws = normal_draws(rng, sizes_of(few, many), 0.25, rhos)
     return pf.Distributions.from_samples(draws, levels=LEVELS)
 
 
-def daily_cycle(rng, effect):
+def daily_cycle(rng):
     """One day, read every 5 minutes or every minute, with noise of measurement."""
     draws = []
-    for x in normal_draws(rng, np.full(N, 1440), 0.2 * effect, (0.98, 0.98)):
+    for x in normal_draws(rng, np.full(N, 1440), 0.2, (0.98, 0.98)):
         draws.append(x + np.sin(np.linspace(0, 2 * np.pi, 1440)) + 0.5 * rng.standard_normal(1440))
     draws = [x if g else x[2::5] for x, g in zip(draws, GROUP.g)]
     return pf.Distributions.from_samples(draws, levels=LEVELS)
 
 
-def quantiles(levels, law, rng, effect):
+def quantiles(levels, law, rng):
     sizes = sizes_of(30, 300)
-    table = [np.quantile(law(x), levels) for x in normal_draws(rng, sizes, 0.15 * effect)]
+    table = [np.quantile(law(x), levels) for x in normal_draws(rng, sizes, 0.15)]
     return pf.Distributions.from_quantiles(table, levels, n_draws=sizes)
 
 
-def matrices(kind, metric, few, many, q, rng, effect, rhos=(0, 0), ready=False, df=None):
+def matrices(kind, metric, few, many, q, rng, rhos=(0, 0), ready=False, df=None):
     sizes, vectors = sizes_of(few, many), []
-    for n, g in zip(sizes, GROUP.g):
+    for n, g, real in zip(sizes, GROUP.g, GROUP.real):
         x = autoregressive(rng, (n, q), rhos[int(g)])
-        x += (0.7 + 0.1 * effect * g) * autoregressive(rng, (n, 1), rhos[int(g)])
+        x += (0.7 + 0.15 * real) * autoregressive(rng, (n, 1), rhos[int(g)])
         vectors.append(x if df is None else x / np.sqrt(rng.chisquare(df, (n, 1)) / df))
     if not ready:
         return kind.from_vectors(vectors, metric=metric)
@@ -103,14 +98,11 @@ def matrices(kind, metric, few, many, q, rng, effect, rhos=(0, 0), ready=False, 
 
 def events(few, many, rng):
     """The counts differ, so only the band for the times is judged."""
-    found = {}
-    for effect in (0, 1):
-        shapes = 3 * rng.lognormal(0, 0.3, N) * (1 + 0.5 * effect * GROUP.g)
-        times = [rng.beta(a, 6, n) for a, n in zip(shapes, rng.poisson(sizes_of(few, many)))]
-        sample = pf.PointProcesses(times, (0, 1), levels=20)
-        covered = holds(pf.GlobalFrechet(sample, GROUP).fit().conf_band("g").drop("count"), 0)
-        found |= {"power": not covered} if effect else {"cover effect": covered}
-    return found
+    shapes = 3 * rng.lognormal(0, 0.3, N) * (1 + 0.5 * GROUP.real)
+    times = [rng.beta(a, 6, n) for a, n in zip(shapes, rng.poisson(sizes_of(few, many)))]
+    fit = pf.GlobalFrechet(pf.PointProcesses(times, (0, 1), levels=20), GROUP).fit()
+    null, real = (holds(fit.conf_band(term).drop("count"), 0) for term in GROUP)
+    return {"cover effect": null, "power": not real}
 
 
 def lognormal_means(rng):
@@ -141,8 +133,9 @@ def lent_effect(model, kind, few, many, rng, n=200):
     objects = predictor_of(kind, rng, location, np.where(z.z > 0, many, few))
     explained = np.exp(0.3 * location) / 0.3 if kind == "lognormal" else location
     y = explained + 0.5 * rng.standard_normal(n)
-    null, real = (model(y + b * z.z.to_numpy(), objects, z).fit() for b in (0, 0.3))
-    return {"size": null.pvalues["z"] < 0.05, "power": real.pvalues["z"] < 0.05}
+    fit = model(y, objects, z).fit()
+    # An effect of 0.3 would move the interval by just that.
+    return {"size": fit.pvalues["z"] < 0.05, "power": fit.conf_int().lower["z"] + 0.3 > 0}
 
 
 def noisy_response(rng):
@@ -167,8 +160,20 @@ def dimension(kind, rng):
     return {"power": pf.FrechetManifold(sample).fit().n_components == 2}
 
 
+def identity_warp(rng):
+    """Both sides have one law, but the outcome's draws are a series."""
+    means, scales = rng.normal(0, 0.4, N), rng.uniform(0.6, 0.9, N)
+    outcome, predictor = (
+        pf.Distributions.from_samples(
+            special.expit(means + scales * autoregressive(rng, (100, N), rho)).T, support=(0, 1)
+        )
+        for rho in (0.9, 0.0)
+    )
+    return {"size": pf.DensityOnDensity(outcome, predictor).fit().test_identity().pvalue < 0.05}
+
+
 def cell(name, make, *settings, truth=None, runs=300, quick=0, **options):
-    return Cell(name, rates(partial(make, *settings, **options), truth), runs, quick, 0.3)
+    return Cell(name, partial(rates, partial(make, *settings, **options), truth), runs, quick, 0.3)
 
 
 NORMAL = {"truth": special.ndtri}
@@ -237,6 +242,7 @@ CELLS = [
         ]
     ),
     Cell("Wasserstein regression, responses of 15 and 300 draws", noisy_response, 200, 20),
+    Cell("The identity warp, AR(0.9) outcomes", identity_warp, 100),
     Cell("Dimension 2, histograms of 50 counts", partial(dimension, "counts"), 200, 15, 0.8),
     Cell("Dimension 2, 300 AR(0.9) draws", partial(dimension, "series"), 200, 15, 0.8),
 ]
