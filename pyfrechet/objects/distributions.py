@@ -45,7 +45,7 @@ if TYPE_CHECKING:
 _METRICS = ("wasserstein", "fisher_rao")
 _SHOWN_LEVELS = np.array([0.1, 0.5, 0.9])
 # Averaging over this many random splits leaves little of their own noise.
-_SPLITS = 4
+_SPLITS = 2
 _CORRECTED = "Bands and tests allow for the bias of sample quantiles."
 
 

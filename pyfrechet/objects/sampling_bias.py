@@ -1,8 +1,9 @@
 """What inference may say about distributions that are known only through draws."""
 
 import numpy as np
+from scipy import special
 
-from ..numerics.arrays import Array
+from ..numerics.arrays import Array, row_blocks
 from ..numerics.order_statistics import sample_quantiles
 from ..numerics.quadrature import cell_widths
 from ..numerics.quantile_bias import subsample_order_statistics, unbiased_quantiles
@@ -55,11 +56,20 @@ def extrapolated(source: Source, levels: Array, n_splits: int) -> Array:
         return sample_quantiles(part.values, part.offsets, part.counts, part.n_draws, levels, rule)
 
     assert isinstance(source, Draws | Atoms)
-    rng, out = np.random.default_rng(0), 2 * quantiles(source)
-    n_splits = n_splits if source.in_time is None else 1  # a series has one split
-    for _ in range(n_splits):
-        for half in subsamples.in_two(source, rng) or ():
-            out -= quantiles(half) / (2 * n_splits)
+    rng, whole = np.random.default_rng(0), quantiles(source)
+    splits = range(n_splits if source.in_time is None else 1)  # a series has one split
+    halves = [quantiles(half) for _ in splits for half in subsamples.in_two(source, rng) or ()]
+    assert source.effective_sizes is not None
+    return whole + _smoothed(whole - np.mean(halves, axis=0), levels, source.effective_sizes)
+
+
+def _smoothed(bias: Array, levels: Array, sizes: Array) -> Array:
+    """A bias is smooth in the level and its estimate is not, so levels within their error pool."""
+    scores = special.ndtri(levels.clip(1e-9, 1 - 1e-9))
+    width, out = np.sqrt(np.pi / 2 / low_count(sizes)), np.empty(bias.shape)  # a median's error
+    for block in row_blocks(len(levels), len(levels)):
+        near = np.exp(-(((scores[:, None] - scores[block]) / width) ** 2) / 2)
+        out[:, block] = bias @ (near / near.sum(axis=0))
     return out
 
 

@@ -14,6 +14,8 @@ from .times import read_times
 
 # Up to here, floats hold whole numbers and their sums exactly.
 _MOST_DRAWS = 1e12
+# A shared grid shows in this many units.
+_UNITS_COMPARED = 50
 OWN_ORDER_NOTE = (
     "Neighbouring rows of a unit are alike, so they are read as a series in time. If they are "
     "not one, pass order=False."
@@ -41,7 +43,8 @@ def are_draws(values: Array, offsets: Array) -> bool:
     """Whether sorted, weighted points are draws, and not a table of masses on a shared grid."""
     repeated = values[1:] == values[:-1]
     repeated[offsets[1:-1] - 1] = False
-    return bool(repeated.any() or 3 * len(pd.unique(values)) > 2 * len(values))
+    some = values[: offsets[: 1 + _UNITS_COMPARED][-1]]
+    return bool(repeated.any() or 3 * len(pd.unique(some)) > 2 * len(some))
 
 
 def is_series(values: Array, offsets: Array, stated: bool | None) -> tuple[bool, tuple[str, ...]]:
