@@ -411,6 +411,9 @@ class Distributions(Sample):
     def resolved(self) -> Array:
         if (sizes := self.effective_sizes) is None:
             return super().resolved()
+        if isinstance(source := self.source, Draws) and source.in_time is not None:
+            # One independent draw's worth of a series is many values, and fills a tail enough.
+            sizes = np.minimum(source.n_draws, sampling_bias.DRAWS_BEYOND * sizes)
         return sampling_bias.resolved_levels(self.levels, sizes)
 
     def unbiased(self, equal_sizes: bool = False) -> Unbiased:

@@ -11,6 +11,8 @@ from . import subsamples
 from .raw import Raw
 from .sources import Atoms, Bins, Draws, QuantileGrid, Source
 
+# Just under two, so that 20 draws resolve the level 0.1.
+DRAWS_BEYOND = 1.9
 # Ties in fewer draws than this are rounding, and the draws count as continuous.
 _TIED_SHARE = 0.1
 # Larger subsamples cost time, and the bias is already negligible.
@@ -25,7 +27,7 @@ def low_count(sizes: Array) -> float:
 def resolved_levels(levels: Array, sizes: Array) -> Array:
     """The levels with about two draws beyond them; at the least, the most central."""
     offset = np.abs(levels - 0.5)
-    return offset <= max(0.5 - 1.9 / low_count(sizes), offset.min()) + 1e-12
+    return offset <= max(0.5 - DRAWS_BEYOND / low_count(sizes), offset.min()) + 1e-12
 
 
 def is_discrete(draws: Draws) -> bool:

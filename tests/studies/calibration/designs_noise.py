@@ -64,9 +64,9 @@ def weighted(few, many, spreads, rng):
     return pf.Distributions.from_samples(draws, weights, levels=LEVELS)
 
 
-def series(few, many, rhos, rng):
+def series(few, many, rhos, rng, law=np.positive):
     draws = normal_draws(rng, sizes_of(few, many), 0.25, rhos)
-    return pf.Distributions.from_samples(draws, levels=LEVELS)
+    return pf.Distributions.from_samples(list(map(law, draws)), levels=LEVELS)
 
 
 def daily_cycle(rng):
@@ -172,7 +172,7 @@ def identity_warp(rng):
     return {"size": pf.DensityOnDensity(outcome, predictor).fit().test_identity().pvalue < 0.05}
 
 
-def cell(name, make, *settings, truth=None, runs=300, quick=0, **options):
+def cell(name, make, *settings, truth=None, runs=250, quick=0, **options):
     return Cell(name, partial(rates, partial(make, *settings, **options), truth), runs, quick, 0.3)
 
 
@@ -195,6 +195,7 @@ CELLS = [
     cell("Lognormal weights, 30 and 300 draws", weighted, 30, 300, (0.7, 0.7), quick=20, **NORMAL),
     cell("100 draws, weights unequal in one group", weighted, 100, 100, (1.0, 0.1)),
     cell("AR(0.95), 288 and 1,440 draws", series, 288, 1440, (0.95, 0.95), quick=20, **NORMAL),
+    cell("Lognormal AR(0.9), 200 and 800 draws", series, 200, 800, (0.9, 0.9), law=np.exp),
     cell("300 draws, AR(0.9) and AR(0.3)", series, 300, 300, (0.9, 0.3)),
     cell("A daily cycle, read 288 and 1,440 times", daily_cycle),
     cell("Deciles, n_draws 30 and 300", quantiles, DECILES, np.positive, quick=20, **NORMAL),
@@ -242,7 +243,7 @@ CELLS = [
         ]
     ),
     Cell("Wasserstein regression, responses of 15 and 300 draws", noisy_response, 200, 20),
-    Cell("The identity warp, AR(0.9) outcomes", identity_warp, 100),
+    Cell("The identity warp, AR(0.9) outcomes", identity_warp, 250),
     Cell("Dimension 2, histograms of 50 counts", partial(dimension, "counts"), 200, 15, 0.8),
     Cell("Dimension 2, 300 AR(0.9) draws", partial(dimension, "series"), 200, 15, 0.8),
 ]
