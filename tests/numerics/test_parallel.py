@@ -2,6 +2,7 @@ import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 import joblib
 import numpy as np
@@ -46,13 +47,14 @@ def test_any_back_end_gives_the_outcomes_and_the_warnings(name):
         return large[task] ** 2
 
     _, x, sample = example("sphere", 0, 20)
-    serial = pf.anova(sample, x > 0.5, n_resamples=300, n_jobs=1)
+    test = partial(pf.anova, sample, x > 0.5, method="permutation", n_resamples=300)
+    serial = test(n_jobs=1)
     with back_end(name):
         for n_jobs in None, 2:
             with pytest.warns(pf.ConvergenceWarning, match="task 3") as caught:
                 assert parallel.run_tasks(local, range(5), n_jobs, "") == [0, 1, 4, 9, 16]
             assert sum(w.category is pf.ConvergenceWarning for w in caught) == 1
-            assert pf.anova(sample, x > 0.5, n_resamples=300, n_jobs=n_jobs).pvalue == serial.pvalue
+            assert test(n_jobs=n_jobs).pvalue == serial.pvalue
         with held_back(pf.ConvergenceWarning) as held:
             parallel.run_tasks(local, range(5), 2, "")
         assert len(held) == 1

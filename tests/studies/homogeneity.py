@@ -1,4 +1,4 @@
-"""How often anova and change_point reject at the 5% level."""
+"""How often Dubey and Müller's tests, which `method=` asks for, reject at the 5% level."""
 
 from functools import partial
 
@@ -32,13 +32,14 @@ def rejections(make, n, shift, rng):
     position = np.arange(n)
     sample = make(rng, shift * (position >= n // 2))
     count = 999 if sample.space.flat else 99
+    running = {"method": "permutation", "n_resamples": count, "rng": rng}
     tests = {
-        "ANOVA": pf.anova(sample, position < n // 2, n_resamples=count, rng=rng),
-        "change point": pf.change_point(sample, n_resamples=count, rng=rng),
+        "ANOVA": pf.anova(sample, position < n // 2, **running),
+        "change point": pf.change_point(sample, **running),
     }
     found = {name: test.pvalue for name, test in tests.items()}
     if not shift:
-        unequal = pf.anova(sample, position < n // 5, n_resamples=count, rng=rng)
+        unequal = pf.anova(sample, position < n // 5, **running)
         found["ANOVA, groups 1:4"] = unequal.pvalue
         found |= {f"{name}, asymptotic": x.pvalue_by("asymptotic") for name, x in tests.items()}
     return {name: p <= 0.05 for name, p in found.items()}

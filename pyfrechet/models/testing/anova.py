@@ -2,58 +2,87 @@
 
 from __future__ import annotations
 
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from dataclasses import asdict, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from ...inference.estimate import SMALLEST_PVALUE
-from ...inference.resampling import draw_orders
+from ...inference.resampling import fixed_seed
+from ...inference.tests import TestResult
 from ...numerics.arrays import Array, Seed
-from ...numerics.checks import first_few
+from ...numerics.checks import check_choice, first_few
 from ...numerics.errors import UndefinedError
-from ...numerics.scans import group_spreads
-from ...objects.sample import Sample, require_sample
-from ...objects.tables import refuse_near_duplicates
-from ...report.summary import Summary, label_text
-from ...spaces.base import Space
+from ...objects.numbers import Numbers
+from ...objects.sample import Sample
+from ...objects.tables import PerUnit, Table, refuse_near_duplicates
+from ...report.draft import Draft
+from ...report.plots import AxesArg
+from ...report.summary import label_text
+from ..base import r_squared
+from ..data.binding import Response
+from ..data.covariance import CovKeywords, CovType
 from ..data.design import Design
 from ..data.model_data import ModelData
+from ..hypotheses import Hypothesis
+from ..regression.global_.model import GlobalFrechet
+from .anova_statistic import resampler, statistic_terms
 from .homogeneity import (
-    EQUAL,
     HomogeneityResults,
-    narrowed,
-    pooled_squared,
-    squared_to_means,
-    standardised_rows,
+    Resampler,
+    Resampling,
+    bind,
+    group_means,
+    squared_to_mean,
+    variance_table,
+    with_intervals,
 )
+from .spread import spread_scores
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_PARTS = {"both": ["mean", "spread"], "mean": ["mean"], "spread": ["spread"]}
+
 
 def anova(
-    objects: Sample,
-    groups: Any,
+    objects: Response,
+    groups: PerUnit,
+    hypothesis: str = "both",
     *,
-    method: str = "permutation",
+    data: Table | None = None,
+    weights: PerUnit | None = None,
+    cov_type: CovType = "auto",
+    cov_kwds: CovKeywords = None,
+    time: PerUnit | None = None,
+    method: str | None = None,
     n_resamples: int = 999,
     rng: Seed = 0,
     n_jobs: int | None = None,
 ) -> AnovaResults:
-    """Test whether groups of independent objects share one Fréchet mean and variance.
+    """Test whether groups of objects differ in their Fréchet means, or in their spread.
 
     Parameters
     ----------
-    objects : sample
+    objects : sample of objects, or a Series or array of numbers
         In any space.
-    groups : array, Series or mapping
+    groups : column name, array, Series or mapping
         One label for each unit. Each group needs at least three units.
-    method : {"permutation", "bootstrap", "asymptotic"}
-        The permutation test is exact when all groups have one distribution. The asymptotic
-        one, a chi-squared test, rejects too often in small samples.
+    hypothesis : {"both", "mean", "spread"}
+        What the groups share, if the null is true. The test of means allows unequal spread.
+    data : DataFrame, optional
+        The table in which columns' names are looked up. Levels of the objects' index need none.
+    weights : column name, Series or array, optional
+    cov_type, cov_kwds, time
+        How the units depend on each other, as in :meth:`GlobalFrechet.fit`.
+    method : {"permutation", "bootstrap", "asymptotic"}, optional
+        Asks for Dubey and Müller's test instead, which needs independent units that are
+        estimated equally well. Its permutation test is exact when all have one distribution.
     n_resamples : int
+        For a ``method``.
     rng : int or Generator
     n_jobs : int, optional
         Workers for the resampling. They do not change the answer.
@@ -68,12 +97,24 @@ def anova(
     >>> rng = np.random.default_rng(0)
     >>> shift = np.repeat([0, 2], 15) + rng.normal(0, 0.5, 30)
     >>> d = pf.Distributions.from_samples(shift[:, None] + rng.normal(size=(30, 50)))
-    >>> pf.anova(d, np.repeat(["control", "treated"], 15)).pvalue
-    0.001
+    >>> res = pf.anova(d, np.repeat(["control", "treated"], 15))
+    >>> (res.parts["pvalue"] < 0.05).to_dict()
+    {'mean': True, 'spread': False}
     """
-    return AnovaResults(
-        require_sample(objects, "objects"), groups, method, n_resamples, rng, n_jobs
+    check_choice("hypothesis", hypothesis, _PARTS)
+    resampling = Resampling(method, n_resamples, fixed_seed(rng), n_jobs)
+    resampling.refuse_with_method(
+        hypothesis=hypothesis != "both",
+        weights=weights is not None,
+        cov_type=cov_type != "auto" or bool(cov_kwds),
+        time=time is not None,
     )
+    bound = bind(objects, data, weights)
+    labels = bound.units.column(groups, "groups")
+    bound = replace(bound, design=_indicators(labels))
+    if method is None:
+        bound = bound.with_dependence(cov_type, cov_kwds, time)
+    return AnovaResults(bound, labels, hypothesis, resampling)
 
 
 class AnovaResults(HomogeneityResults):
@@ -81,11 +122,16 @@ class AnovaResults(HomogeneityResults):
 
     Attributes
     ----------
-    statistic : float
-        The sum of ``mean_statistic`` and ``variance_statistic``.
-    mean_statistic, variance_statistic : float
-        The parts that answer to unequal means and to unequal variances.
     pvalue : float
+        For both parts together, the smaller of twice the lower p-value and the higher (Simes).
+    test : TestResult
+        For both parts together, its statistic is the lower p-value.
+    parts : DataFrame
+        The F tests of the means and of the spread, one a row.
+    statistic : float
+        Dubey and Müller's: the sum of ``mean_statistic`` and ``variance_statistic``.
+    mean_statistic, variance_statistic : float
+        Its terms that answer to unequal means and to unequal variances.
     rsquared : float
         The share of the pooled Fréchet variance that lies between the groups.
     groups : Series
@@ -96,79 +142,113 @@ class AnovaResults(HomogeneityResults):
         The groups' Fréchet means.
     """
 
-    def __init__(self, objects: Sample, groups: Any, *options: Any) -> None:
-        data = ModelData.bind(objects)
-        self.groups = data.units.column(groups, "groups")
-        self._codes, self._labels = _group_codes(self.groups)
-        super().__init__(
-            data.about(objects, Design.of_numbers(self._codes[:, None], ["group"])), *options
-        )
-        self._sizes = np.bincount(self._codes)
-        arrangement = np.arange(self.nobs)[None], self._codes[None], self._sizes
-        if objects.space.flat:
-            self._points, self._scale = standardised_rows(objects)
-            self._pooled = np.einsum("ij,ij->i", self._points, self._points)
-            squared, between = group_spreads(self._points, *arrangement)
-        else:
-            self._points, self._scale, self._pooled = objects.points, 1.0, pooled_squared(objects)
-            squared, between = _curved_spreads(objects.space, self._points, *arrangement)
-        moments = _moments(squared, *arrangement[1:])
-        self._variances, self._spreads = (x[0] for x in moments)
-        floor = EQUAL * self._variances + 1e-24 * self._pooled.mean()
-        if (equal := np.sqrt(self._spreads) <= floor).any():
-            raise UndefinedError(
-                f"In group {first_few(map(label_text, self._labels[equal]))} all objects are "
-                "equally far from their mean. The statistic divides by the spread of those "
-                "distances, so it is undefined."
-            )
-        parts = _parts(*moments, between, self._sizes)
-        self.mean_statistic, self.variance_statistic = (float(x[0]) for x in parts)
-        self.statistic = self.mean_statistic + self.variance_statistic
-        self.rsquared = float(max(between[0], 0) / self._pooled.mean())
+    title = "Fréchet analysis of variance"
 
-    def _resampled(self) -> Any:
-        space, points, order = self.objects.space, self.objects.points, self.data.order
-        if space.flat:
-            spreads = partial(group_spreads, narrowed(self._points[order]))
-        else:
-            spreads = partial(_curved_spreads, space, points[order])
-        return partial(_resampled_statistics, spreads, self._codes[order], self._sizes)
+    def __init__(
+        self, data: ModelData, groups: pd.Series, hypothesis: str, resampling: Resampling
+    ) -> None:
+        super().__init__(data, resampling)
+        self.groups, self.hypothesis = groups, hypothesis
+        self._codes, self._labels = _group_codes(groups)
+
+    # The default test
+
+    def _test_of_groups(self, response: Sample) -> TestResult:
+        data, axes = replace(self.data, endog=response), np.eye(len(self._labels))
+        fit = GlobalFrechet(data, None).fit(cov_type=data.dependence, rng=self._resampling.seed)
+        return fit.coefficients.test(Hypothesis(axes[:1], axes[1:]))
+
+    def _test_part(self, name: str) -> TestResult:
+        if name == "mean":
+            # In a flat space the regression evens out the bias of few draws, and keeps them all.
+            flat = self.objects.space.flat
+            return self._test_of_groups(self.objects if flat else self._equally_noisy)
+        return self._test_of_groups(
+            Numbers(spread_scores(self._equally_noisy, self.data, self._codes))
+        )
+
+    @cached_property
+    def _outcomes(self) -> tuple[dict[str, TestResult], list[str]]:
+        """The parts that are defined, and why any other is not."""
+        tests, reasons = {}, []
+        for name in _PARTS[self.hypothesis]:
+            try:
+                tests[name] = self._test_part(name)
+            except UndefinedError as reason:
+                reasons.append(f"The {name} cannot be tested. {reason}")
+        if not tests:
+            raise UndefinedError(reasons[0])
+        return tests, reasons
+
+    @property
+    def parts(self) -> pd.DataFrame:
+        tests = self._outcomes[0]
+        columns = ["statistic", "pvalue", "df_num", "df_denom"]
+        table = pd.DataFrame(map(asdict, tests.values()), list(tests), columns, float)
+        return table.reindex(pd.Index(_PARTS[self.hypothesis], name="part"))
+
+    def _default_test(self) -> TestResult:
+        tests = list(self._outcomes[0].values())
+        if len(tests) == 1:
+            return tests[0]
+        lower, higher = sorted(test.pvalue for test in tests)
+        return TestResult(lower, min(2 * lower, higher), "Simes")
+
+    # Dubey and Müller's
+
+    @cached_property
+    def _terms(self) -> tuple[float, float]:
+        if self.data.weights is not None:
+            raise UndefinedError("Dubey and Müller's statistic takes no weights.")
+        return statistic_terms(self.objects, self._codes, self._labels)
+
+    @property
+    def mean_statistic(self) -> float:
+        return self._terms[0]
+
+    @property
+    def variance_statistic(self) -> float:
+        return self._terms[1]
+
+    @cached_property
+    def statistic(self) -> float:
+        return sum(self._terms)
+
+    def _resampler(self, count: int) -> Resampler:
+        return resampler(self.objects, self._codes, self.data.order)
 
     def _asymptotic_pvalue(self, count: int) -> float:
-        from scipy.special import chdtrc
+        return float(max(special.chdtrc(len(self._labels) - 1, self.statistic), SMALLEST_PVALUE))
 
-        return float(max(chdtrc(len(self._sizes) - 1, self.statistic), SMALLEST_PVALUE))
+    # The groups
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        columns = {
-            "units": self._sizes,
-            "Fréchet variance": self._scale * self._variances,
-            "se": self._scale * np.sqrt(self._spreads / self._sizes),
-        }
-        return pd.DataFrame(columns, self._labels)
+        return variance_table(self.data, self._codes, self._labels)
 
     @cached_property
     def means(self) -> Sample:
-        space, points = self.objects.space, self.objects.points
-        means = [
-            space.mean(points[self._codes == code], np.full((1, size), 1 / size))
-            for code, size in enumerate(self._sizes)
-        ]
-        return self.objects.like(np.concatenate(means), self._labels)
+        return group_means(self.data, self._codes, self._labels)
 
-    def summary(self) -> Summary:
-        """The test, its two parts, and the groups' variances."""
-        facts = self._facts() | {
-            "From the means": self.mean_statistic,
-            "From the variances": self.variance_statistic,
-            "Groups": len(self._sizes),
-            "R-squared": self.rsquared,
-        }
-        notes = [*self._notes(), "The test takes the units to be independent."]
-        return Summary("Fréchet analysis of variance", facts, {"Groups": self.table}, notes)
+    @cached_property
+    def rsquared(self) -> float:
+        shares = self.data.shares
+        within = float(shares @ self.table["Fréchet variance"].to_numpy()[self._codes])
+        return max(r_squared(within, float(shares @ squared_to_mean(self.objects, shares))), 0.0)
 
-    def plot(self, *, ax: Any = None) -> Axes:
+    def _describe(self, draft: Draft, alpha: float) -> None:
+        if self.method is None:
+            draft.facts["Covariance type"] = self.data.dependence.describe()
+            draft.tables["Tests"] = self.parts
+            draft.notes += self._outcomes[1]
+        else:
+            draft.facts["From the means"] = self.mean_statistic
+            draft.facts["From the variances"] = self.variance_statistic
+            draft.notes.append("This test takes the units to be independent, and equally precise.")
+        draft.facts |= {"Groups": len(self._labels), "R-squared": self.rsquared}
+        draft.tables["Groups"] = with_intervals(self.table, alpha)
+
+    def plot(self, *, ax: AxesArg = None) -> Axes:
         """Draw the groups' means."""
         names = pd.Series(list(map(label_text, self._labels)), self._labels, name=self._labels.name)
         return self.means.plot(ax=ax, color_by=names)
@@ -187,48 +267,11 @@ def _group_codes(groups: pd.Series) -> tuple[Array, pd.Index]:
     return codes, labels
 
 
-def _curved_spreads(
-    space: Space, points: Array, members: Array, codes: Array, sizes: Array
-) -> tuple[Array, Array]:
-    """``group_spreads`` from means and distances alone."""
-    (count, n), k = codes.shape, len(sizes)
-    arrangement = np.arange(count)[:, None]
-    weights = np.zeros((count, k + 1, n))
-    np.add.at(weights, (arrangement, codes, members), 1)
-    weights[:, k] = weights.sum(axis=1)
-    to_means = squared_to_means(space, points, weights.reshape(-1, n)).reshape(weights.shape)
-    squared = to_means[arrangement, codes, members]
-    return squared, (to_means[arrangement, k, members] - squared).mean(axis=1)
-
-
-def _moments(squared: Array, codes: Array, sizes: Array) -> tuple[Array, Array]:
-    """The mean and the variance of the squared distances in each arrangement's groups."""
-    cells = (codes + len(sizes) * np.arange(len(codes))[:, None]).ravel()
-    means = np.bincount(cells, squared.ravel()).reshape(-1, len(sizes)) / sizes
-    deviations = squared.ravel() - means.ravel()[cells]
-    return means, np.bincount(cells, deviations**2).reshape(means.shape) / sizes
-
-
-def _parts(variances: Array, spreads: Array, between: Array, sizes: Array) -> tuple[Array, Array]:
-    n, shares = sizes.sum(), sizes / sizes.sum()
-    # A resample with a degenerate group gives NaN, which counts against rejection.
-    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        weights = shares / spreads
-        common = (weights * variances).sum(axis=1) / weights.sum(axis=1)
-        unequal = (weights * (variances - common[:, None]) ** 2).sum(axis=1)
-        return n * between**2 / (spreads @ shares**2), n * unequal
-
-
-def _resampled_statistics(
-    spreads: Any,
-    codes: Array,
-    sizes: Array,
-    bootstrap: bool,
-    generator: np.random.Generator,
-    count: int,
-) -> Array:
-    drawn = draw_orders(bootstrap, generator, count, len(codes))
-    fixed = np.tile(np.arange(len(codes)), (count, 1))
-    members, labels = (drawn, codes[fixed]) if bootstrap else (fixed, codes[drawn])
-    squared, between = spreads(members, labels, sizes)
-    return np.add(*_parts(*_moments(squared, labels, sizes), between, sizes))
+def _indicators(groups: pd.Series) -> Design:
+    """The groups as one term of a design."""
+    codes, labels = _group_codes(groups)
+    name, others = str(labels.name), np.arange(1, len(labels))
+    columns = [f"{name}[{code}]" for code in others]
+    design = Design.of_numbers((codes[:, None] == others).astype(float), columns)
+    variables = pd.DataFrame({name: groups.array})
+    return replace(design, terms={name: others - 1}, variables=variables)

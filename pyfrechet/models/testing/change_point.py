@@ -3,67 +3,95 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Hashable
+from contextlib import suppress
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from ...inference.resampling import draw_orders
+from ...inference.dependence import Clustered, Independent, Serial, group_sums
+from ...inference.resampling import draw_orders, fixed_seed, resample
+from ...inference.tests import TestResult
 from ...numerics.arrays import Array, Seed
 from ...numerics.checks import check_count
 from ...numerics.errors import UndefinedError
 from ...numerics.limits import CURVED_SCAN_WORK
 from ...numerics.scans import split_scan
-from ...objects.matching import per_unit, time_order
-from ...objects.sample import Sample, require_sample
-from ...report.plots import label_axes, panels, plain
-from ...report.summary import Summary, label_text
+from ...objects.matching import time_order
+from ...objects.sample import Sample
+from ...objects.tables import PerUnit, Table
+from ...report.draft import Draft
+from ...report.plots import AxesArg, label_axes, panels, plain
+from ...report.summary import label_text
 from ...spaces.base import Space
+from ..data.binding import Response
+from ..data.covariance import CovKeywords, CovType
 from ..data.model_data import ModelData
 from .homogeneity import (
     EQUAL,
     HomogeneityResults,
+    Resampler,
+    Resampling,
+    bind,
+    group_means,
     narrowed,
-    pooled_squared,
+    squared_to_mean,
     squared_to_means,
     standardised_rows,
+    variance_table,
+    with_intervals,
 )
+from .serial_scan import SerialScan
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# In a curved space each scan finds two means for every split, so its cost is quadratic.
+# The default test averages a longer series over runs of neighbours, which costs next to no power.
+_MOST_RUNS = 256
+
+# From orders of the units, a margin, and whether units repeat: the statistic of each split.
+Scanner = Callable[[Array, int, bool], Array]
 
 
 def change_point(
-    objects: Sample,
-    time: Any = None,
+    objects: Response,
+    time: PerUnit | None = None,
     *,
+    data: Table | None = None,
     trim: float = 0.1,
-    block_length: int = 1,
-    method: str = "permutation",
+    cov_type: CovType = "auto",
+    cov_kwds: CovKeywords = None,
+    method: str | None = None,
+    block_length: int | None = None,
     n_resamples: int = 999,
     rng: Seed = 0,
     n_jobs: int | None = None,
 ) -> ChangePointResults:
-    """Find and test one change in the Fréchet mean or variance of independent objects.
+    """Find and test one change in the Fréchet mean or variance of a series of objects.
 
     Parameters
     ----------
-    objects : sample
+    objects : sample of objects, or a Series or array of numbers
         In any space.
-    time : array, Series or mapping, optional
+    time : column name, array, Series or mapping, optional
         A number or a date for each unit. By default the sample's index, if it holds numbers
         or dates; the units' order, if they have no labels.
+    data : DataFrame, optional
+        The table in which columns' names are looked up. Levels of the objects' index need none.
     trim : float
         The least share of the units on each side of a change, at most 0.5.
-    block_length : int
-        For serially correlated units: resample runs of this many neighbours, which should
-        outlast the correlation.
-    method : {"permutation", "bootstrap", "asymptotic"}
-        The permutation test is exact for independent units. The asymptotic one, which
-        simulates Brownian bridges, rejects far too often below some hundreds of units.
+    cov_type : {"auto", "HC3", "cluster"}
+        By default neighbours may be alike. "HC3" says that the units are independent, and
+        "cluster" that stretches of time are.
+    cov_kwds : dict, optional
+        ``groups``, for "cluster": each unit's stretch of time.
+    method : {"permutation", "bootstrap", "asymptotic"}, optional
+        Asks for Dubey and Müller's test instead, which needs independent units that are
+        estimated equally well. The asymptotic one rejects far too often in short series.
+    block_length : int, optional
+        Asks for their test too, with runs of this many neighbours resampled together.
     n_resamples : int
     rng : int or Generator
     n_jobs : int, optional
@@ -80,11 +108,24 @@ def change_point(
     >>> shift = np.repeat([0, 3], [12, 18]) + rng.normal(0, 0.5, 30)
     >>> draws = shift[:, None] + rng.normal(size=(30, 50))
     >>> res = pf.change_point(pf.Distributions.from_samples(draws, index=np.arange(1991, 2021)))
-    >>> res.location, res.n_before, res.pvalue
-    (2003, 12, 0.001)
+    >>> res.location, res.n_before, res.pvalue < 0.01
+    (2003, 12, True)
     """
-    objects = require_sample(objects, "objects")
-    return ChangePointResults(objects, time, trim, block_length, method, n_resamples, rng, n_jobs)
+    if method is None and block_length is not None:
+        method = "permutation"
+    resampling = Resampling(method, n_resamples, fixed_seed(rng), n_jobs)
+    resampling.refuse_with_method(cov_type=cov_type != "auto" or bool(cov_kwds))
+    bound = bind(objects, data)
+    times = None if time is None else pd.Index(bound.units.column(time, "time"))
+    order = time_order(bound.endog, None if times is None else times.array)
+    if method is None:
+        if cov_type == "auto":
+            cov_type = "cluster" if cov_kwds else "serial"
+        bound = bound.with_dependence(cov_type, cov_kwds, time)
+    if times is None:
+        labelled = bound.endog.labelled
+        times = bound.endog.index if labelled else pd.RangeIndex(len(bound), name="position")
+    return ChangePointResults(bound, times[order], order, trim, block_length, resampling)
 
 
 class ChangePointResults(HomogeneityResults):
@@ -93,8 +134,12 @@ class ChangePointResults(HomogeneityResults):
     Attributes
     ----------
     statistic : float
-        The largest value of ``scan``.
+        Dubey and Müller's: the largest value of ``scan``.
     pvalue : float
+    test : TestResult
+        By default, its statistic is the lower p-value of the ``parts``.
+    parts : DataFrame
+        The default test's two scans, each with its own ``location`` and ``pvalue``.
     location : label
         The time of the first unit after the change; without times, its position.
     n_before : int
@@ -107,107 +152,155 @@ class ChangePointResults(HomogeneityResults):
         The Fréchet means before and after the change.
     """
 
+    title = "Fréchet change point"
+
     def __init__(
-        self, objects: Sample, time: Any, trim: float, block_length: int, *options: Any
+        self,
+        data: ModelData,
+        times: pd.Index,
+        order: Array,
+        trim: float,
+        block_length: int | None,
+        resampling: Resampling,
     ) -> None:
-        super().__init__(ModelData.bind(objects), *options)
+        super().__init__(data, resampling)
         if not 0 < trim <= 0.5:
             raise ValueError(f"trim must be above 0 and at most 0.5, not {trim!r}.")
-        self.trim, self.order = trim, time_order(objects, time)
+        self.trim, self.order, self._times = trim, order, times
         self._margin = max(1, math.ceil(round(trim * self.nobs, 9)))
         if self.nobs < max(4, 2 * self._margin):
             raise ValueError(
                 f"A change point needs at least 4 units, and a share {trim} of them on each "
                 f"side; there are {self.nobs}."
             )
-        check_count("block_length", block_length)
-        if block_length > 1 and 5 * block_length > self.nobs:
+        self.block_length = 1 if block_length is None else block_length
+        check_count("block_length", self.block_length)
+        if self.block_length > 1 and 5 * self.block_length > self.nobs:
             raise ValueError(f"block_length must leave at least 5 blocks of the {self.nobs} units.")
-        self.block_length = block_length
-        times = objects.index if time is None else pd.Index(per_unit(objects, time, "time"))
-        self._times = times[self.order] if time is not None or objects.labelled else None
-        if objects.space.flat:
-            self._points = standardised_rows(objects)[0][self.order]
-            pooled = np.einsum("ij,ij->i", self._points, self._points)
-        else:
-            self._check_work(10)
-            self._points, pooled = objects.points[self.order], pooled_squared(objects)
-        if pooled.std() <= EQUAL * pooled.mean():
-            raise UndefinedError(
-                "All objects are equally far from their mean. The statistic divides by the "
-                "spread of those distances, so it is undefined."
-            )
-        scan = self._scanner(self._points)(np.arange(self.nobs)[None], self._margin, False)
-        self._scan, self.statistic = scan[0], float(scan.max())
-        self.n_before = self._margin + int(np.argmax(scan >= self.statistic * (1 - 1e-12)))
+        self._runs = _runs(data, order)
 
-    def _scanner(self, points: Array) -> Any:
-        space = self.objects.space
-        return partial(split_scan, points) if space.flat else partial(_curved_scan, space, points)
+    # The default test
+
+    @cached_property
+    def _rows(self) -> Array:
+        return standardised_rows(self._equally_noisy)[self.order]
+
+    @cached_property
+    def _pvalues(self) -> tuple[Array, float]:
+        count, squared = self._runs[-1] + 1, np.vecdot(self._rows, self._rows)
+        if _all_equal(squared):
+            squared[:] = 1
+        # Sums of deviations, so that a short run counts for little.
+        rows = group_sums(self._rows, self._runs) * count / self.nobs
+        squared = 1 + group_sums(squared - 1, self._runs) / np.bincount(self._runs).max()
+        serial = isinstance(self.data.dependence, Serial)
+        margin = max(1, self._margin * count // self.nobs)
+        scan = SerialScan(narrowed(rows), np.sqrt(np.maximum(squared, 0)), margin, serial)
+        options = self._resampling
+        return scan.pvalues(
+            resample(scan.resampled, self.n_resamples, options.seed, options.n_jobs, 100)
+        )
+
+    @property
+    def parts(self) -> pd.DataFrame:
+        n, margin = self.nobs, self._margin
+        k, sums = np.arange(margin, n - margin + 1), self._rows.cumsum(axis=0)[margin - 1 : -margin]
+        scans = split_scan(self._rows, np.arange(n)[None], margin, False)[0]
+        means = np.vecdot(sums, sums) / (k * (n - k))
+        best = [_first_maximum(scans if np.isfinite(scans).all() else means), _first_maximum(means)]
+        columns = {"location": self._times[k[best]], "pvalue": self._pvalues[0]}
+        return pd.DataFrame(columns, pd.Index(["mean or variance", "mean"], name="part"))
+
+    def _default_test(self) -> TestResult:
+        own, joint = self._pvalues
+        method = "sieve bootstrap" if isinstance(self.data.dependence, Serial) else "permutation"
+        return TestResult(float(own.min()), joint, method, n_resamples=self.n_resamples)
+
+    # Dubey and Müller's
+
+    def _scanner(self, many: bool) -> Scanner:
+        if not self.objects.space.flat:
+            return partial(_curved_scan, self.objects.space, self.objects.points[self.order])
+        rows = standardised_rows(self.objects)[self.order]
+        return partial(split_scan, narrowed(rows) if many else rows)
+
+    @cached_property
+    def scan(self) -> pd.Series:
+        self._check_work(10)
+        if _all_equal(squared_to_mean(self.objects, self.data.shares)):
+            raise UndefinedError(
+                "All objects are equally far from their mean. Dubey and Müller's scan divides by "
+                "the spread of those distances, so it is undefined."
+            )
+        values = self._scanner(False)(np.arange(self.nobs)[None], self._margin, False)[0]
+        after = self._times[self._margin : self.nobs - self._margin + 1]
+        return pd.Series(values, after, name="statistic")
+
+    @cached_property
+    def statistic(self) -> float:
+        return float(self.scan.max())
+
+    @property
+    def n_before(self) -> int:
+        return self._margin + _first_maximum(self.scan.to_numpy())
+
+    @property
+    def location(self) -> Hashable:
+        return self._times[[self.n_before]].tolist()[0]
 
     def _check_work(self, scans: int) -> None:
         if not self.objects.space.flat:
             advice = "Lower n_resamples, use method='asymptotic', or thin the series."
             CURVED_SCAN_WORK.check(scans * self.nobs**2, advice)
 
-    def pvalue_by(self, method: str, *, n_resamples: int | None = None) -> float:
-        """The p-value by ``"permutation"``, ``"bootstrap"`` or ``"asymptotic"``."""
-        if method != "asymptotic":
-            self._check_work(n_resamples or self.n_resamples)
-        return super().pvalue_by(method, n_resamples=n_resamples)
-
-    def _resampled(self) -> Any:
-        points = narrowed(self._points) if self.objects.space.flat else self._points
+    def _resampler(self, count: int) -> Resampler:
+        self._check_work(count)
         draw = partial(draw_orders, n=self.nobs, block=self.block_length)
-        return partial(_resampled_maxima, self._scanner(points), draw, self._margin)
+        return partial(_resampled_maxima, self._scanner(True), draw, self._margin)
 
     def _asymptotic_pvalue(self, count: int) -> float:
         if self.block_length > 1:
             raise ValueError("The asymptotic test has no blocks; use the permutation test.")
         return self._simulated_pvalue(partial(_bridge_maxima, self.nobs, self._margin), count)
 
-    @cached_property
-    def scan(self) -> pd.Series:
-        times = pd.RangeIndex(self.nobs, name="position") if self._times is None else self._times
-        after = times[self._margin : self.nobs - self._margin + 1]
-        return pd.Series(self._scan, after, name="statistic")
+    # The segments
 
     @property
-    def location(self) -> Any:
-        return self.scan.index[[self.n_before - self._margin]].tolist()[0]
+    def _segments(self) -> tuple[Array, pd.Index]:
+        after = np.argsort(self.order) >= self.n_before
+        return after.astype(int), pd.Index(["before", "after"], name="segment")
 
     @cached_property
     def means(self) -> Sample:
-        before = np.argsort(self.order) < self.n_before
-        weights = np.array([before / before.sum(), ~before / (~before).sum()])
-        means = self.objects.space.mean(self.objects.points, weights)
-        return self.objects.like(means, pd.Index(["before", "after"], name="segment"))
+        return group_means(self.data, *self._segments)
 
-    def summary(self) -> Summary:
-        """The test, the place of the change, and the two segments."""
-        squared = self.objects.space.pairwise(self.means.points, self.objects.points) ** 2
-        parts = np.split(self.order, [self.n_before])
-        segments = {
-            "units": [len(part) for part in parts],
-            "Fréchet variance": [row[part].mean() for row, part in zip(squared, parts)],
-        }
-        first, last = map(label_text, self.scan.index[[0, -1]])
-        facts = self._facts() | {
-            "First unit after": label_text(self.location),
-            "Distance of the means": self.objects.space.pairwise(self.means.points)[0, 1],
-        }
-        notes = [
-            *self._notes(),
-            f"Changes from {first} to {last} were searched.",
-            f"Runs of {self.block_length} units were resampled together."
-            if self.block_length > 1
-            else "The test takes the units to be independent: a trend, a season or serial "
-            "correlation also makes it reject. block_length allows for the last.",
-        ]
-        tables = {"Segments": pd.DataFrame(segments, self.means.index)}
-        return Summary("Fréchet change point", facts, tables, notes)
+    def _describe(self, draft: Draft, alpha: float) -> None:
+        first, last = map(label_text, self._times[[self._margin, -self._margin]])
+        draft.notes.append(f"Changes from {first} to {last} were searched.")
+        if self.method is None:
+            draft.facts["Covariance type"] = self.data.dependence.describe()
+            draft.tables["Scans"] = parts = self.parts
+            clearest = parts.loc[parts["pvalue"].idxmin(), "location"]
+            with suppress(UndefinedError):
+                if self.pvalue <= alpha and clearest != self.location:
+                    draft.notes.append(
+                        f"The clearest change is at {label_text(clearest)}. The segments are "
+                        "those of Dubey and Müller's scan of the objects as they were given."
+                    )
+            if isinstance(self.data.dependence, Serial):
+                draft.notes.append("The test allows for nearby units being alike, and for seasons.")
+        elif self.block_length > 1:
+            draft.notes.append(f"Runs of {self.block_length} units were resampled together.")
+        else:
+            draft.notes.append("This test takes the units to be independent, and equally precise.")
+        pairwise = self.objects.space.pairwise
+        draft.fact("First unit after", lambda: label_text(self.location))
+        draft.fact("Distance of the means", lambda: pairwise(self.means.points)[0, 1])
+        draft.table(
+            "Segments", lambda: with_intervals(variance_table(self.data, *self._segments), alpha)
+        )
 
-    def plot(self, *, ax: Any = None) -> Axes:
+    def plot(self, *, ax: AxesArg = None) -> Axes:
         """Draw the scan, and mark its maximum."""
         (ax,) = panels(1, ax)
         times = self.scan.index
@@ -215,10 +308,32 @@ class ChangePointResults(HomogeneityResults):
             times = times.to_timestamp()
         elif times.dtype.kind not in "iufM":
             times = times.map(plain)
-        ax.plot(times, self._scan)
+        ax.plot(times, self.scan.to_numpy())
         ax.axvline(times[self.n_before - self._margin], color="C3", linestyle="--")
         title = f"Change at {label_text(self.location)}, p = {self.pvalue:.3g}"
         return label_axes(ax, times.name or "time", "statistic", title)
+
+
+def _runs(data: ModelData, order: Array) -> Array:
+    """For each unit in ``order``, the run of neighbours that it is averaged with."""
+    match data.dependence:
+        case Clustered(codes=codes):
+            runs = np.append(0, np.diff(codes[order]) != 0).cumsum()
+            if runs[-1] != codes.max() or runs[-1] < 3:
+                raise ValueError("groups must be at least 4 stretches of time, each unbroken.")
+            return runs // math.ceil((runs[-1] + 1) / _MOST_RUNS)
+        case Serial(lags=None) | Independent():
+            return np.arange(len(order)) // math.ceil(len(order) / _MOST_RUNS)
+    raise ValueError('A change point takes cov_type "auto", "HC3" or "cluster", and no maxlags.')
+
+
+def _all_equal(squared: Array) -> bool:
+    return bool(squared.std() <= EQUAL * squared.mean())
+
+
+def _first_maximum(values: Array) -> int:
+    """Values that are equal up to rounding are ties."""
+    return int(np.argmax(values >= values.max() * (1 - 1e-12)))
 
 
 def _curved_scan(space: Space, points: Array, orders: Array, margin: int, _: bool) -> Array:
@@ -241,7 +356,12 @@ def _curved_scan(space: Space, points: Array, orders: Array, margin: int, _: boo
 
 
 def _resampled_maxima(
-    scan: Any, draw: Any, margin: int, bootstrap: bool, generator: np.random.Generator, count: int
+    scan: Scanner,
+    draw: Resampler,
+    margin: int,
+    bootstrap: bool,
+    generator: np.random.Generator,
+    count: int,
 ) -> Array:
     return scan(draw(bootstrap, generator, count), margin, bootstrap).max(axis=1)
 

@@ -3,39 +3,62 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+import pandas as pd
+from scipy import special
 
-from ...inference.resampling import check_resamples, fixed_seed, resample, resampling_pvalue
+from ...inference.resampling import Statistic, check_resamples, resample, resampling_pvalue
 from ...inference.tests import TestResult
-from ...numerics.arrays import Array, Seed
-from ...numerics.checks import check_choice
-from ...numerics.errors import UndefinedError
+from ...numerics.arrays import Array
+from ...numerics.checks import check_choice, check_fraction
+from ...numerics.eigen import inner_products, leading_eigenpairs
+from ...numerics.errors import NoCoordinatesError, UndefinedError
+from ...numerics.limits import EMBEDDED_UNITS
 from ...objects.sample import Sample
-from ...report.summary import Summarized
+from ...objects.tables import PerUnit, Table, as_frame
+from ...report.draft import Draft
+from ...report.summary import Summarized, Summary
 from ...spaces.base import Space
+from ..data.binding import Response
+from ..data.formula import Formula, parse
 from ..data.model_data import ModelData
 
 METHODS = ("permutation", "bootstrap", "asymptotic")
 # Squared distances whose spread is below this share of their mean are equal up to rounding.
 EQUAL = 1e-9
+# Objects without coordinates get this many from their distances.
+_SCALED_COORDINATES = 50
+
+# From whether to draw with replacement, a generator and a count: so many statistics.
+Resampler: TypeAlias = Callable[[bool, np.random.Generator, int], Array]
 
 
-def standardised_rows(objects: Sample) -> tuple[Array, float]:
-    """Centred rows with the objects' distances over the root of their variance; that variance."""
-    coords = objects.coords
-    rows = coords - coords[0]
-    rows -= rows.mean(axis=0)
-    rows *= np.sqrt(objects.coord_weights)
+def bind(objects: Response, table: Table | None, weights: PerUnit | None = None) -> ModelData:
+    """The units, with a table in which to look up the names of columns."""
+    lookup = None if table is None else Formula(parse("~ 1")[1], as_frame(table), None, {})
+    data = ModelData.bind(objects, lookup, None, weights)
+    _ = data.endog.mean_space
+    if (data.endog.points == data.endog.points[0]).all():
+        raise _identical_objects()
+    return data
+
+
+def standardised_rows(objects: Sample) -> Array:
+    """``centred_rows``, scaled to a variance of 1."""
+    rows = centred_rows(objects, np.full(len(objects), 1 / len(objects)))
     largest = max(rows.max(), -rows.min())
-    if largest <= 1e-14 * np.abs(coords[0] * np.sqrt(objects.coord_weights)).max():
-        raise identical_objects()
+    origin = objects.coords[0] * np.sqrt(objects.coord_weights) if objects.space.flat else 0.0
+    if largest <= 1e-14 * np.abs(origin).max():
+        raise _identical_objects()
     rows /= largest
-    variance = np.einsum("ij,ij->", rows, rows) / len(rows)
-    rows /= np.sqrt(variance)
-    return np.ascontiguousarray(rows), float(variance * largest**2)
+    rows /= np.sqrt(np.einsum("ij,ij->", rows, rows) / len(rows))
+    return np.ascontiguousarray(rows)
 
 
 def narrowed(rows: Array) -> Array:
@@ -45,7 +68,7 @@ def narrowed(rows: Array) -> Array:
     return np.asarray(np.linalg.qr(rows.T, mode="r")).T.copy()
 
 
-def identical_objects() -> UndefinedError:
+def _identical_objects() -> UndefinedError:
     return UndefinedError("The objects are all identical, so there is nothing to test.")
 
 
@@ -55,79 +78,174 @@ def squared_to_means(space: Space, points: Array, weights: Array) -> Array:
     return space.pairwise(means, points) ** 2
 
 
-def pooled_squared(objects: Sample) -> Array:
-    """Each object's squared distance to the mean of all, in a curved space."""
-    space, points = objects.space, objects.points
-    if (points == points[0]).all():
-        raise identical_objects()
-    return squared_to_means(space, points, np.ones((1, len(points))))[0]
+def squared_to_mean(objects: Sample, shares: Array) -> Array:
+    """Each object's squared distance to the mean of all; in a flat space, of their coordinates."""
+    if objects.space.flat:
+        rows = centred_rows(objects, shares)
+        return np.vecdot(rows, rows)
+    return squared_to_means(objects.space, objects.points, shares[None])[0]
+
+
+def centred_rows(objects: Sample, shares: Array) -> Array:
+    """Each object less the mean, in orthonormal coordinates.
+
+    They are tangents in a curved space, and come from classical scaling in one without a chart.
+    """
+    if objects.space.flat:
+        rows = objects.coords - objects.coords[0]
+        rows -= shares @ rows
+        rows *= np.sqrt(objects.coord_weights)
+        return rows
+    with suppress(NoCoordinatesError):
+        chart = objects.space.chart(objects.points, shares)
+        return chart.coords * np.sqrt(chart.weights)
+    EMBEDDED_UNITS.check(len(objects), "Test a subsample.")
+    products = inner_products(objects.space.pairwise(objects.points))
+    values, vectors = leading_eigenpairs(products, min(_SCALED_COORDINATES, len(objects)))
+    rows = vectors * np.sqrt(np.maximum(values, 0))
+    return rows - shares @ rows
+
+
+def variance_table(data: ModelData, codes: Array, labels: pd.Index) -> pd.DataFrame:
+    """Each group's size, and its Fréchet variance with a standard error."""
+    rows, squared = [], np.zeros(len(data))
+    for members, shares in group_shares(data, codes):
+        squared[members] = squared_to_mean(data.endog[members], shares[members])
+        variance = shares[members] @ squared[members]
+        errors = np.where(members, squared - variance, 0.0)[:, None]
+        rows.append(
+            (members.sum(), variance, np.linalg.norm(data.dependence.combine(errors, shares)))
+        )
+    return pd.DataFrame(rows, labels, ["units", "Fréchet variance", "se"])
+
+
+def with_intervals(table: pd.DataFrame, alpha: float) -> pd.DataFrame:
+    """A ``variance_table`` with intervals, which are symmetric in the logarithm."""
+    variances = table["Fréchet variance"]
+    errors = (table["se"] / variances).fillna(0)
+    factors = np.exp(-special.stdtrit((table["units"] - 1).clip(1), alpha / 2) * errors)
+    edges = {f"[{alpha / 2:g}": variances / factors, f"{1 - alpha / 2:g}]": variances * factors}
+    return table.assign(**edges)
+
+
+def group_means(data: ModelData, codes: Array, labels: pd.Index) -> Sample:
+    space, points = data.endog.space, data.endog.points
+    means = [space.mean(points[x], shares[None, x]) for x, shares in group_shares(data, codes)]
+    return data.endog.like(np.concatenate(means), labels)
+
+
+def group_shares(data: ModelData, codes: Array) -> Iterator[tuple[Array, Array]]:
+    """A mask of each group's members, and all the units' shares in the group's mean."""
+    for code in range(codes.max() + 1):
+        shares = np.where(codes == code, data.shares, 0.0)
+        yield codes == code, shares / shares.sum()
+
+
+@dataclass(frozen=True)
+class Resampling:
+    """How a p-value is to be found. A ``method`` asks for that of Dubey and Müller's statistic."""
+
+    method: str | None
+    n_resamples: int
+    seed: int
+    n_jobs: int | None
+
+    def __post_init__(self) -> None:
+        if self.method is not None:
+            check_choice("method", self.method, METHODS)
+        check_resamples(self.n_resamples)
+
+    def refuse_with_method(self, **given: bool) -> None:
+        """What Dubey and Müller's tests cannot honour must not be passed over."""
+        if self.method is not None and (names := [name for name in given if given[name]]):
+            raise ValueError(
+                f"Dubey and Müller's test, which method= or block_length= asks for, takes no "
+                f"{' or '.join(names)}. The default test does."
+            )
 
 
 class HomogeneityResults(Summarized, ABC):
-    """A statistic, and its p-value by permutation, by the bootstrap or from its limit."""
+    """A test that allows for dependence and unequal precision, beside Dubey and Müller's."""
 
+    title: str
     statistic: float
 
-    def __init__(
-        self, data: ModelData, method: str, n_resamples: int, rng: Seed, n_jobs: int | None
-    ) -> None:
-        check_choice("method", method, METHODS)
-        check_resamples(n_resamples)
+    def __init__(self, data: ModelData, resampling: Resampling) -> None:
         self.data, self.objects, self.nobs = data, data.endog, len(data)
-        self.method, self.n_resamples = method, n_resamples
-        self._seed, self._n_jobs = fixed_seed(rng), n_jobs
+        self.method, self.n_resamples = resampling.method, resampling.n_resamples
+        self._resampling = resampling
 
     @cached_property
     def test(self) -> TestResult:
-        """By the ``method`` that was asked for. It is computed on first use."""
+        """The default test, or Dubey and Müller's by ``method``. It is computed on first use."""
+        if self.method is None:
+            return self._default_test()
         count = None if self.method == "asymptotic" else self.n_resamples
-        return TestResult(
-            self.statistic, self.pvalue_by(self.method), self.method, n_resamples=count
-        )
+        pvalue = self.pvalue_by(self.method)
+        return TestResult(self.statistic, pvalue, self.method, n_resamples=count)
 
     @property
     def pvalue(self) -> float:
         return self.test.pvalue
 
     def pvalue_by(self, method: str, *, n_resamples: int | None = None) -> float:
-        """The p-value by ``"permutation"``, ``"bootstrap"`` or ``"asymptotic"``."""
+        """That of ``statistic``, by ``"permutation"``, ``"bootstrap"`` or ``"asymptotic"``."""
         check_choice("method", method, METHODS)
         count = self.n_resamples if n_resamples is None else n_resamples
         if method == "asymptotic":
             return self._asymptotic_pvalue(count)
-        return self._simulated_pvalue(partial(self._resampled(), method == "bootstrap"), count)
+        return self._simulated_pvalue(partial(self._resampler(count), method == "bootstrap"), count)
 
-    def _simulated_pvalue(self, statistic: Any, count: int) -> float:
+    def _simulated_pvalue(self, statistic: Statistic, count: int) -> float:
         batch = min(250, max(16, 2**20 // self.nobs)) if self.objects.space.flat else 25
-        simulated = resample(statistic, count, self._seed, self._n_jobs, batch)
-        return float(resampling_pvalue(self.statistic, simulated))
+        observed, options = self.statistic, self._resampling
+        simulated = resample(statistic, count, options.seed, options.n_jobs, batch)
+        return resampling_pvalue(observed, simulated)
+
+    @cached_property
+    def _equally_noisy(self) -> Sample:
+        """Objects from few draws lie further out, and that must not pass for a difference."""
+        return self.objects.equally_noisy(self._resampling.seed)
 
     @abstractmethod
-    def _resampled(self) -> Any:
-        """A function of (bootstrap, generator, count) that gives ``count`` statistics."""
+    def _default_test(self) -> TestResult: ...
+
+    @abstractmethod
+    def _resampler(self, count: int) -> Resampler: ...
 
     @abstractmethod
     def _asymptotic_pvalue(self, count: int) -> float: ...
 
-    def _facts(self) -> dict[str, Any]:
-        resamples = "" if self.method == "asymptotic" else f", {self.n_resamples} resamples"
-        return {
-            "Objects": self.objects.name or self.objects.noun,
-            "Metric": self.objects.space.metric,
-            "Units": self.nobs,
-            "Statistic": self.statistic,
-            "p-value": self.pvalue,
-            "Method": self.method + resamples,
-        }
+    @abstractmethod
+    def _describe(self, draft: Draft, alpha: float) -> None: ...
 
-    def _notes(self) -> list[str]:
-        notes = list(self.data.notes)
+    def summary(self, alpha: float = 0.05) -> Summary:
+        """The test, every automatic choice, and each group's variance with a 1 - alpha interval."""
+        check_fraction("alpha", alpha)
+        test, objects = self.test, self.objects
+        resamples = "" if test.n_resamples is None else f", {test.n_resamples} resamples"
+        facts = {
+            "Objects": objects.name or objects.noun,
+            "Metric": objects.space.metric,
+            "Units": self.nobs if self.data.weights is None else f"{self.nobs}, weighted",
+            "p-value": test.pvalue,
+            "Method": test.method + resamples,
+        }
+        draft = Draft(facts, self.data.notes)
+        if self.method is not None:
+            draft.facts["Statistic"] = self.statistic
         if self.method == "asymptotic":
-            notes.append("The asymptotic test rejects true nulls too often in small samples.")
-        elif self.pvalue == 1 / (1 + self.n_resamples):
-            notes.append("No resample reached the statistic: the p-value is the least possible.")
-        return notes
+            draft.notes.append("The asymptotic test rejects true nulls too often in small samples.")
+        elif test.n_resamples is not None and test.pvalue == 1 / (1 + test.n_resamples):
+            draft.notes.append(
+                "No resample reached the statistic: the p-value is the least possible."
+            )
+        if self.method is None and self._equally_noisy is not objects:
+            draft.notes.append(
+                "The units have unequal numbers of draws, so they were compared at one number."
+            )
+        self._describe(draft, alpha)
+        return draft.summary(self.title)
 
     def __repr__(self) -> str:
-        name = type(self).__name__
-        return f"<{name}: statistic {self.statistic:.4g}, {self.method} p-value {self.pvalue:.4g}>"
+        return f"<{type(self).__name__}: p-value {self.pvalue:.4g} ({self.test.method})>"
