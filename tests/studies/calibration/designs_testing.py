@@ -280,7 +280,7 @@ CELLS = [
     Cell("anova, 50 against 100 draws", unequal_draws, 400, quick=30),
     Cell("anova, Fisher-Rao, 30 against 150 counts", unequal_draws_curved, 200),
     Cell("anova, days within 24 subjects", days_within_subjects, 400, quick=30),
-    Cell("anova, 200 dated units, AR(0.8)", dated_groups, 400, quick=40),
+    Cell("anova, 200 dated units, AR(0.8)", dated_groups, 600, quick=150),
     Cell("anova, lognormal weights", weighted_groups, 500),
     Cell(
         "anova, means 0.6 sd apart, 40/40",
