@@ -168,12 +168,16 @@ class HomogeneityResults(Summarized, ABC):
     """A test that allows for dependence and unequal precision, beside Dubey and Müller's."""
 
     title: str
-    statistic: float
 
     def __init__(self, data: ModelData, resampling: Resampling) -> None:
         self.data, self.objects, self.nobs = data, data.endog, len(data)
         self.method, self.n_resamples = resampling.method, resampling.n_resamples
         self._resampling = resampling
+
+    @property
+    @abstractmethod
+    def statistic(self) -> float:
+        """Dubey and Müller's."""
 
     @cached_property
     def test(self) -> TestResult:
