@@ -39,6 +39,9 @@ def has_high_rank(rows: Array) -> bool:
     se = standard_errors(rows)
     if np.count_nonzero(se) <= HIGH_RANK:
         return False
+    # Quickly, for curves: the mean correlation is at most the first component's share.
+    if np.sum((rows @ (1 / np.where(se > 0, se, np.inf))) ** 2) > len(se) ** 2 / HIGH_RANK**0.5:
+        return False
     scaled = rows[:, se > 0] / se[se > 0]
     return effective_rank(scaled, smaller_gram(scaled)) > HIGH_RANK
 

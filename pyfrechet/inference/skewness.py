@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..numerics.arrays import Array
+from ..numerics.arrays import Array, row_blocks
 from .estimate import Reference
 from .sandwich import Projection
 
@@ -33,18 +33,22 @@ class ErrorShape(NamedTuple):
     @classmethod
     def of(cls, fit: Projection, coords: Array, residuals: Array) -> "ErrorShape":
         (k, n), low, high = fit.hat.shape, coords.min(axis=0), coords.max(axis=0)
-        errors = residuals * np.sqrt(fit.weights)[:, None]
-        squares = np.einsum("ij,ij->j", errors, errors)
-        errors /= np.sqrt(np.where(squares > 0, squares, 1.0))
-        skewness = np.einsum("ij,ij,ij->j", errors, errors, errors) * np.sqrt(n)
-        two_valued = ((coords == low) | (coords == high)).all(axis=0)
-        constant = low == high
+        spans, root = np.where(high > low, high - low, 1.0), np.sqrt(fit.weights)[:, None]
+        squares, cubes, two_valued = np.zeros(len(low)), np.zeros(len(low)), np.ones(len(low), bool)
+        for rows in row_blocks(n, len(low)):
+            errors = residuals[rows] * (root[rows] / spans)
+            squares += np.einsum("ij,ij->j", errors, errors)
+            cubes += np.einsum("ij,ij->j", errors * errors, errors)
+            if two_valued.any():
+                two_valued &= ((coords[rows] == low) | (coords[rows] == high)).all(axis=0)
+        skewness = cubes * np.sqrt(n) / np.where(squares > 0, squares, 1.0) ** 1.5
+        variance, constant = squares * spans**2 / (n - k), low == high
         # An edge that no network has is one that some network might have had.
         if (binary := two_valued & ~constant).any():
             usual = np.median(low[binary]), np.median(high[binary])
             unseen = constant & np.isin(low, usual)
             low[unseen], high[unseen] = usual
-        return cls(squares / (n - k), skewness, low, np.where(two_valued, high - low, 0.0))
+        return cls(variance, skewness, low, np.where(two_valued, high - low, 0.0))
 
     def trust(self, loads: Array) -> Array:
         """The pooled variance's weight, for the estimates ``loads @ errors``.

@@ -234,7 +234,9 @@ class LinearCoefficients(Coefficients):
 
     @cached_property
     def _has_high_rank(self) -> bool:
-        return has_high_rank(self.residuals[:, self.resolved])
+        return has_high_rank(
+            self.residuals if self.resolved.all() else self.residuals[:, self.resolved]
+        )
 
     def _score_margins(self, contrast: Array, margins: Array, z: float) -> Array:
         """Among many coordinates, or binary ones, some hide their skewness from a t band."""
