@@ -99,9 +99,8 @@ class WeightedMean:
 
         A step δ from the mean changes a logarithm by -Hᵢ δ, and in a flat space by -δ.
         """
-        total = np.zeros(())
-        for side in loads > 0, loads < 0:
-            if side.any():
-                hessian = self.space.hessian(self.point, points[side], np.abs(loads[side]))
-                total = total + loads[side].sum() * (np.eye(len(hessian)) - hessian)
-        return total
+        # A Hessian needs weights with a positive sum. It is linear in them, so tilt the mean's own.
+        step = 0.5 / np.abs(loads).sum()
+        level = self.space.hessian(self.point, points, self.weights)
+        tilted = self.space.hessian(self.point, points, self.weights + step * loads)
+        return (level - tilted) / step + loads.sum() * (np.eye(len(level)) - tilted)

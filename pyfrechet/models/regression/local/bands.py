@@ -24,8 +24,9 @@ from ....numerics.symmetric import pack
 from .in_time import TimeErrors
 from .smoother import Smoother
 
-# With a chosen bandwidth, a smooth curve's corrections seldom pass this many of their own errors.
-_USUAL_CORRECTION = 2.5
+# With a chosen bandwidth, a smooth curve's corrections are seldom significant at this level, which
+# is 2.5 standard errors where those are well known.
+_UNUSUAL = 0.0125
 # At the tip of |x|^a, a Gaussian window leaves a bias of (2 - a) / a corrections. This is a = 0.4.
 _LEFT_AT_A_CUSP = 4
 
@@ -95,9 +96,9 @@ class LocalBands:
         linear = local_weights(sources, target[None], smoother.kernel, masses)[0][0] * masses
         # The correction's noise stands to the estimate's as it would for independent units.
         share = np.sqrt(np.sum((loads - linear) ** 2 / masses) / np.sum(loads**2 / masses))
-        noise = share * standard_errors(estimate.rows) / estimate.reference.scale
+        usual = share * standard_errors(estimate.rows) * estimate.reference.multiple(_UNUSUAL)
         return replace(
-            estimate, tighten=partial(np.add, _cusp_bias((loads - linear) @ centred, noise))
+            estimate, tighten=partial(np.add, _cusp_bias((loads - linear) @ centred, usual))
         )
 
     def _sandwich(self, fit: _Window, near: Array, values: Array) -> tuple[Array, Reference] | None:
@@ -116,7 +117,7 @@ class LocalBands:
         return errors.rows(fit.intercept, residuals), errors.reference(fit.intercept)
 
 
-def _cusp_bias(correction: Array, noise: Array) -> Array:
+def _cusp_bias(correction: Array, usual: Array) -> Array:
     """What to add to a band's lower and upper edge, for the bias that a correction leaves."""
-    excess = _LEFT_AT_A_CUSP * (np.abs(correction) - _USUAL_CORRECTION * noise).clip(0)
+    excess = _LEFT_AT_A_CUSP * (np.abs(correction) - usual).clip(0)
     return np.array([np.where(correction < 0, -excess, 0.0), np.where(correction > 0, excess, 0.0)])
