@@ -235,6 +235,53 @@ def test_a_fit_that_does_not_converge_is_an_error(monkeypatch):
             pf.DensityOnDensity(*samples, n_basis).fit()
 
 
+@pytest.fixture(scope="module")
+def bikes():
+    hours = pf.datasets.load_bikes()
+    return [
+        D.from_long(hours, "date", "hour", count=riders, bin_width=1)
+        for riders in ("registered", "casual")
+    ]
+
+
+@pytest.mark.parametrize("n_basis", [11, 16])
+def test_a_fine_basis_narrows_the_kernel_and_finds_the_true_root(bikes, n_basis):
+    fit, usual = (pf.DensityOnDensity(*bikes, size).fit() for size in (n_basis, 6))
+    fitted, observed = (x.quantile([0.1, 0.5, 0.9]).mean() for x in (fit.fittedvalues, bikes[0]))
+    assert_allclose(fitted, observed, atol=0.6)
+    assert fit.bandwidth == pytest.approx(usual.bandwidth / 2)
+
+
+@pytest.mark.parametrize("n_basis", [10, 11])
+def test_a_false_root_is_refused(bikes, n_basis):
+    """With 10 functions the root is pinched; with 11 it has a spike and is 11 hours off."""
+    usual = pf.DensityOnDensity(*bikes, 4).fit().bandwidth
+    with pytest.raises(ValueError, match="did not converge to a sound warp"):
+        pf.DensityOnDensity(*bikes, n_basis, bandwidth=usual).fit()
+
+
+def test_the_bandwidth_is_in_the_predictors_units():
+    y, x = normal_draws(17, 0.3), 10 * normal_draws(18)
+    g, f = D.from_samples(y, support=(-6, 6)), D.from_samples(x, support=(-60, 60))
+    fit = pf.DensityOnDensity(g, f, 4, bandwidth=3).fit()
+    grid = np.linspace(-60, 60, 601)
+    # The kernel (1 - u²)⁶ has variance 1/15.
+    kernels = [
+        (1 - (grid - z[:, None]) ** 2 / (15 * 3**2)).clip(0) ** 6 for z in (x[0], fit.warp(y[0]))
+    ]
+    a, b = (k.sum(axis=0) / k.sum() for k in kernels)
+    assert fit.hellinger.iloc[0] == pytest.approx(np.sqrt(1 - np.sqrt(a * b).sum()), rel=0.03)
+    assert fit.bandwidth == pytest.approx(3)
+
+
+@pytest.mark.parametrize("scale", ["affine", "asinh"])
+def test_the_reported_bandwidth_gives_the_same_fit(scale):
+    g, f = (D.from_samples(normal_draws(seed)) for seed in (19, 20))
+    fit = pf.DensityOnDensity(g, f, 4, scale=scale).fit()
+    again = pf.DensityOnDensity(g, f, 4, scale=scale, bandwidth=fit.bandwidth).fit()
+    assert_allclose(again.params, fit.params)
+
+
 def test_units_are_matched_by_label_and_drops_are_counted():
     labels = pd.Index([f"u{k}" for k in range(40)], name="id")
     y, x, age = normal_draws(12), normal_draws(13), np.r_[np.nan, np.arange(39.0) % 2]
@@ -263,6 +310,10 @@ def test_units_are_matched_by_label_and_drops_are_counted():
             lambda g, f: pf.DensityOnDensity(*[D.from_histograms([[0, 3]], [0, 1, 2])] * 2),
             "one bin",
         ),
+        (lambda g, f: pf.DensityOnDensity(g, f, bandwidth="scott"), "positive number"),
+        (lambda g, f: pf.DensityOnDensity(g, f, bandwidth=1e-4), "these data allow"),
+        (lambda g, f: pf.DensityOnDensity(g, f, bandwidth=np.inf), "these data allow"),
+        (lambda g, f: pf.DensityOnDensity(g.smooth(), f.smooth(), bandwidth=1), "no bandwidth"),
         (lambda g, f: pf.DensityOnDensity(g, f).fit(-1), "penalty"),
         (lambda g, f: pf.DensityOnDensity(g, f).fit("ridge"), "penalty"),
         (lambda g, f: pf.DensityOnDensity(g[:3], f[:3]).fit("cv"), "at least 5 units"),

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ....numerics import ragged
@@ -24,6 +26,10 @@ _MAX_SIZE = 1000
 _EXACT = 100_000
 # A little above Silverman's 1.06, as the equation also needs the density's slope.
 _BANDWIDTH = 1.3
+# On the working scale. A wider kernel reaches across the whole range from anywhere.
+_MAX_BANDWIDTH = 0.25
+# An eighth of the usual bandwidth has only a few draws in reach.
+_MAX_HALVINGS = 3
 
 
 def _sizes(source: Source, n: int) -> Array:
@@ -119,11 +125,19 @@ def _typical_spread(side: Side) -> float:
     return _median(spreads[spread], side.weights[spread])
 
 
-def choose_loss(outcome: Side, predictor: Side, estimator: str) -> Estimator:
+def choose_loss(
+    outcome: Side, predictor: Side, estimator: str, bandwidth: float | None = None
+) -> Estimator:
+    """``bandwidth`` is in the predictor's units."""
     y, x = outcome.sample.source, predictor.sample.source
     sizes = np.array([_sizes(source, len(outcome.sample)) for source in (y, x)])
     if estimator == "hellinger" or (estimator == "auto" and np.isinf(sizes).all()):
         if isinstance(y, Bins | DensityGrid) and isinstance(x, Bins | DensityGrid):
+            if bandwidth is not None:
+                raise ValueError(
+                    "These samples are fitted by the Hellinger loss, which has no bandwidth. "
+                    'Leave it out, or pass estimator="draws".'
+                )
             if (edges := shared_edges(y)) is not None:
                 ends = outcome.scale.lower, outcome.scale.upper
                 edges = np.union1d(edges.clip(*ends), ends)  # a fit's mass beyond the bins counts
@@ -137,15 +151,50 @@ def choose_loss(outcome: Side, predictor: Side, estimator: str) -> Estimator:
                 "The Hellinger loss needs densities or histograms on both sides. "
                 "Use smooth() on draws and quantiles, or leave the estimator to be chosen."
             )
-    size = 1 / max(np.mean(1 / sizes @ outcome.weights), 1 / _MAX_SIZE)
-    spreads = _typical_spread(outcome), _typical_spread(predictor)
-    stretch = spreads[1] / spreads[0]
-    # A kernel narrower than the grain of tied or binned data would match the grain itself.
-    grain = max(_grain(outcome) * stretch, _grain(predictor))
-    bandwidth = max(_BANDWIDTH * spreads[1] * size**-0.2, 0.75 * grain, 3 / _MAX_CELLS)
-    nodes = np.linspace(0, 1, _cell_count(6 * max(stretch, 1) / bandwidth) + 1)
-    masses = _node_masses(outcome, nodes), _node_masses(predictor, nodes)
-    return WarpThenSmooth(nodes, *masses, sizes, min(bandwidth, 0.25))
+    kernels = _Kernels(outcome, predictor, sizes)
+    return kernels.loss(kernels.usual() if bandwidth is None else kernels.given(bandwidth))
+
+
+def narrower_losses(outcome: Side, predictor: Side, loss: Estimator) -> Iterator[Estimator]:
+    """The same equation with the bandwidth halved, again and again while the data allow."""
+    if isinstance(loss, WarpThenSmooth):
+        kernels, bandwidth = _Kernels(outcome, predictor, loss.sizes), loss.bandwidth
+        for _ in range(_MAX_HALVINGS):
+            if bandwidth > kernels.least:
+                bandwidth = max(bandwidth / 2, kernels.least)
+                yield kernels.loss(bandwidth)
+
+
+class _Kernels:
+    """The bandwidths, on the working scale, that suit two samples."""
+
+    def __init__(self, outcome: Side, predictor: Side, sizes: Array) -> None:
+        self._outcome, self._predictor, self._sizes = outcome, predictor, sizes
+        self._spread = _typical_spread(predictor)
+        self._stretch = self._spread / _typical_spread(outcome)
+        # A kernel narrower than the grain of tied or binned data would match the grain itself.
+        grain = max(_grain(outcome) * self._stretch, _grain(predictor))
+        self.least = max(0.75 * grain, 3 / _MAX_CELLS)
+
+    def usual(self) -> float:
+        size = 1 / max(np.mean(1 / self._sizes @ self._outcome.weights), 1 / _MAX_SIZE)
+        return max(_BANDWIDTH * self._spread * size**-0.2, self.least)
+
+    def given(self, bandwidth: float) -> float:
+        unit = self._predictor.scale.unit
+        low, high = min(self.least, _MAX_BANDWIDTH) * unit, _MAX_BANDWIDTH * unit
+        if not 0.99 * low <= bandwidth <= 1.01 * high:  # the limits pass as they are printed
+            raise ValueError(
+                f"bandwidth is {bandwidth:g}, but these data allow {low:.3g} to {high:.3g}, in the "
+                "predictor's units. A narrower kernel would match the bins or the gaps between "
+                "values, and a wider one would blur the whole range."
+            )
+        return bandwidth / unit
+
+    def loss(self, bandwidth: float) -> WarpThenSmooth:
+        nodes = np.linspace(0, 1, _cell_count(6 * max(self._stretch, 1) / bandwidth) + 1)
+        masses = _node_masses(self._outcome, nodes), _node_masses(self._predictor, nodes)
+        return WarpThenSmooth(nodes, *masses, self._sizes, min(bandwidth, _MAX_BANDWIDTH))
 
 
 def n_distinct(side: Side) -> float:

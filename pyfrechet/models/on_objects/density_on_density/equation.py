@@ -30,7 +30,7 @@ class WarpThenSmooth:
     def __init__(
         self, nodes: Array, outcome: Array, predictor: Array, sizes: Array, bandwidth: float
     ) -> None:
-        self.nodes, self.bandwidth = nodes, bandwidth
+        self.nodes, self.sizes, self.bandwidth = nodes, sizes, bandwidth
         self._outcome = outcome
         self._points = np.linspace(0, 1, int(np.ceil(_POINTS_PER_BANDWIDTH / bandwidth)) + 1)
         self._predictor = self._smooth(predictor, nodes[None])

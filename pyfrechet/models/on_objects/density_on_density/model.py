@@ -22,8 +22,6 @@ from .scale import choose_scales
 from .search import Search, no_convergence
 from .solver import row_numbers
 
-# More functions than this are finer than any sample of densities determines.
-
 
 class DensityOnDensity(FormulaModel):
     """Regression of densities on densities: g = f(β) β′, up to an error on the sphere.
@@ -37,6 +35,10 @@ class DensityOnDensity(FormulaModel):
         The outcomes g and the predictors f, matched by label if both have labels.
     n_basis : int, optional
         The number of basis functions of w. By default the data choose it.
+    bandwidth : float, optional
+        The standard deviation of the kernel of the "draws" estimator, in the predictor's units;
+        on the asinh scale, at its centre. By default it follows the spread and the number of
+        draws, and is halved up to three times if a given ``n_basis`` needs that to converge.
     covariates : array or DataFrame, optional
         Numbers that w is linear in. For groups and formulas see :meth:`from_formula`.
     estimator : {"auto", "hellinger", "draws"}
@@ -71,6 +73,7 @@ class DensityOnDensity(FormulaModel):
         *,
         covariates: Covariates = None,
         estimator: str = "auto",
+        bandwidth: float | None = None,
         scale: str = "auto",
         rescale: str = "joint",
         weights: PerUnit | None = None,
@@ -81,6 +84,8 @@ class DensityOnDensity(FormulaModel):
         check_choice("estimator", estimator, ("auto", "hellinger", "draws"))
         check_choice("scale", scale, ("auto", "affine", "asinh"))
         check_choice("rescale", rescale, ("joint", "separate"))
+        if bandwidth is not None and not (isinstance(bandwidth, Real) and bandwidth > 0):
+            raise ValueError(f"bandwidth must be a positive number, not {bandwidth!r}.")
         self.data = ModelData.bind(endog, covariates, {"exog": exog}, weights, missing)
         advice = "Merge groups, or fit each by itself."
         limits.WARP_COLUMNS.check(len(self.design.columns), advice)
@@ -97,7 +102,9 @@ class DensityOnDensity(FormulaModel):
         matrix = self.design.matrix
         dummies = ((matrix == matrix.min(axis=0)) | (matrix == matrix.max(axis=0))).all(axis=0)
         rows = row_numbers(matrix), row_numbers(matrix[:, dummies])
-        self.search = Search(choose_loss(*sides, estimator), *sides, fit, *rows, rescale)
+        loss = choose_loss(*sides, estimator, bandwidth)
+        may_narrow = bandwidth is None and n_basis is not None
+        self.search = Search(loss, *sides, fit, *rows, rescale, may_narrow)
 
     @property
     def exog(self) -> Sample:
@@ -114,7 +121,7 @@ class DensityOnDensity(FormulaModel):
         rng: Seed = 0,
         n_jobs: int | None = None,
     ) -> DensityOnDensityResults:
-        """Fit the warp. A fit that does not converge is an error.
+        """Fit the warp. A fit that does not converge, or only to a false root, is an error.
 
         Parameters
         ----------
@@ -133,15 +140,18 @@ class DensityOnDensity(FormulaModel):
         if not (number or (isinstance(penalty, str) and penalty in ("cv", "shrink"))):
             raise ValueError(f'penalty must be at least 0, "cv" or "shrink", not {penalty!r}.')
         data = self.data.with_dependence(cov_type, cov_kwds, time, "sandwich")
-        seed, search = fixed_seed(rng), self.search
+        seed = fixed_seed(rng)
         strength = 0.0 if isinstance(penalty, str) else float(penalty)
-        chosen = search.selected if self.n_basis is None else None
-        basis = chosen.problem.basis if chosen else search.basis(self.n_basis or 0)
-        if penalty == "cv":
-            solution = choose_penalty(search, basis, data.folds(N_PENALTY_FOLDS, seed), n_jobs)
+        chosen = self.search.selected if self.n_basis is None else None
+        basis = chosen.problem.basis if chosen else self.search.basis(self.n_basis or 0)
+        for search in self.search.narrowing():
+            if penalty == "cv":
+                solution = choose_penalty(search, basis, data.folds(N_PENALTY_FOLDS, seed), n_jobs)
+            else:
+                solution = chosen if chosen and not strength else search.solve(basis, strength)
+            if solution.converged:
+                break
         else:
-            solution = chosen if chosen and not strength else search.solve(basis, strength)
-        if not solution.converged:
             raise no_convergence(solution)
         choices = Choices(penalty, self.n_basis is None)
         return DensityOnDensityResults(self, data, seed, search, solution, choices, n_jobs)

@@ -33,7 +33,8 @@ def choose_penalty(
         )
     fits = [search.solve(basis, penalty) for penalty in PENALTIES]
     losses = run_tasks(partial(_held_out_losses, fits), folds, n_jobs, "Cross-validation")
-    return fits[int(np.argmin(np.sum(losses, axis=0)))]
+    totals = np.where([fit.converged for fit in fits], np.sum(losses, axis=0), np.inf)
+    return fits[int(np.argmin(totals))]
 
 
 def without(solution: Solution, held_out: Array) -> Solution:

@@ -75,6 +75,8 @@ class DensityOnDensityResults(CoefficientResults):
     n_basis, nobs : int
     penalty : float or "shrink"
         The λ that was given or chosen.
+    bandwidth : float or None
+        The kernel's standard deviation in the predictor's units; None for the Hellinger loss.
     converged : bool
         Always true: a fit that does not converge raises an error.
     """
@@ -104,6 +106,9 @@ class DensityOnDensityResults(CoefficientResults):
         self._basis, self.n_basis = solution.problem.basis, solution.problem.basis.size
         self.penalty = "shrink" if choices.penalty == "shrink" else solution.problem.penalty
         self._params = self._final_params(solution)
+        self.bandwidth: float | None = None
+        if isinstance(search.loss, WarpThenSmooth):
+            self.bandwidth = float(search.loss.bandwidth * search.predictor.scale.unit)
 
     def _final_params(self, solution: Solution) -> Array:
         if self.penalty != "shrink":
@@ -438,9 +443,8 @@ class DensityOnDensityResults(CoefficientResults):
         if outcome.spread is not None:
             centre, spread = cell_text(outcome.centre), cell_text(outcome.spread)
             text += f" The asinh scale has centre {centre} and spread {spread}."
-        if isinstance(loss, WarpThenSmooth):
-            width = loss.bandwidth / predictor.slope(np.array(predictor.centre))
-            text += f" Bandwidth {cell_text(float(width))}"
+        if self.bandwidth is not None:
+            text += f" Bandwidth {cell_text(self.bandwidth)}"
             text += " at the centre." if predictor.spread else "."
         if self._search.rescale == "separate" and self._ranges_from_data:
             text += " Intervals take the two ranges as known."

@@ -37,6 +37,11 @@ class Scale:
     def _length(self) -> Array:
         return self._bent(self.upper) - self._bent(self.lower)
 
+    @property
+    def unit(self) -> float:
+        """The data's units in one unit of the working scale, at the centre."""
+        return float(1 / self.slope(np.array(self.centre)))
+
     def forward(self, x: Array) -> Array:
         return (self._bent(x) - self._bent(self.lower)) / self._length
 

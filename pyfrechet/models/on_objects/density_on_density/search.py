@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -14,7 +15,7 @@ from ....numerics.errors import ConvergenceError
 from ....numerics.least_squares import LeastSquares
 from ....numerics.monotone import Curves
 from .basis import Basis, Mesh
-from .cells import Estimator, n_distinct
+from .cells import Estimator, n_distinct, narrower_losses
 from .scale import Side, pool
 from .solver import FEW_ROWS, Problem, Solution, groups_of, match_quantiles, solve
 
@@ -32,6 +33,8 @@ _PINCHED = 1000
 # How much worse a larger basis may fit the quantiles. The first step is needed to keep the bias
 # small, so it may cost more; later ones only as much as another fit of the same warp would.
 _FIRST_MARGIN, _LATER_MARGIN = 0.1, 0.015
+# How much worse than the pooled quantile map a root may fit the quantiles.
+_ROOT_MARGIN = 0.25
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ class Search:
     rows: Array
     factors: Array  # like ``rows``, for the columns with two values alone
     rescale: str
+    may_narrow: bool  # whether the bandwidth may follow the basis
 
     @property
     def design(self) -> Array:
@@ -95,10 +99,21 @@ class Search:
         masses = self.fit.weights / self.fit.weights.max()
         return self.design.T @ (masses[:, None] * warps) / masses.sum()
 
-    def is_pinched(self, solution: Solution) -> bool:
+    def narrowing(self) -> Iterator[Search]:
+        """This search, and then the same with ever narrower kernels.
+
+        The equation is blind to detail much finer than its kernel, so a fine basis may have no
+        sound root until the kernel is narrower. It is unbiased at every bandwidth.
+        """
+        yield self
+        if self.may_narrow:
+            for loss in narrower_losses(self.outcome, self.predictor, self.loss):
+                yield replace(self, loss=loss)
+
+    def is_pinched(self, problem: Problem, params: Array) -> bool:
         """Whether some unit's warp all but collapses a stretch that holds outcomes."""
-        logs = solution.problem.basis.integrals(self.pooled[1:-1]).T
-        warps = (coefficients for _, coefficients in solution.problem.blocks(solution.params))
+        logs = problem.basis.integrals(self.pooled[1:-1]).T
+        warps = (coefficients for _, coefficients in problem.blocks(params))
         return any(np.ptp(rows @ logs, axis=1).max() > np.log(_PINCHED) for rows in warps)
 
     def errors(self, problem: Problem, params: Array) -> Array:
@@ -121,13 +136,23 @@ class Search:
         )
 
     def solve(self, basis: Basis, penalty: float = 0.0) -> Solution:
-        """A root of the estimating equation that fits far worse than its start is no solution."""
+        """From the pooled quantile map. A false root does not count as converged."""
         start = self.start(basis)
-        solution = solve(problem := self.problem(basis, start, penalty), start)
-        if solution.converged and not (self.loss.is_gradient or penalty):
-            errors = self.errors(problem, solution.params), self.errors(problem, start)
-            return solution._replace(converged=not self.is_worse(*errors, margin=0.25))
-        return solution
+        solution = solve(self.problem(basis, start, penalty), start)
+        return solution._replace(converged=solution.converged and self._is_sound(solution, start))
+
+    def _is_sound(self, solution: Solution, start: Array) -> bool:
+        """Whether a root holds up against the pooled quantile map, ``start``."""
+        problem, params = solution.problem, solution.params
+        # A steep warp is sound if the pooled map is steep in the same places.
+        if self.is_pinched(problem, params) and self.is_pinched(problem, params - start):
+            return False
+        if self.loss.is_gradient:  # every step from the start has lowered a real loss
+            return True
+        # A penalty may rightly pull the fit as far as the identity.
+        rivals = [start, np.zeros(start.shape)] if problem.penalty else [start]
+        errors = self.errors(problem, params)
+        return not all(self.is_worse(errors, self.errors(problem, x), _ROOT_MARGIN) for x in rivals)
 
     @cached_property
     def selected(self) -> Solution:
@@ -152,7 +177,7 @@ class Search:
             finer = replace(basis, size=basis.size + 2)
             start = finer.nearest(basis, best.params)
             attempt = solve(self.problem(finer, start), start)
-            if not attempt.converged or self.is_pinched(attempt):
+            if not attempt.converged or self.is_pinched(attempt.problem, attempt.params):
                 break
             margin = _FIRST_MARGIN if basis.size <= smallest else _LATER_MARGIN
             errors = self.errors(attempt.problem, attempt.params)
@@ -167,7 +192,7 @@ class Search:
 def no_convergence(solution: Solution) -> ConvergenceError:
     size = solution.problem.basis.size
     return ConvergenceError(
-        f"The fit with n_basis={size} did not converge: the data do not "
+        f"The fit with n_basis={size} did not converge to a sound warp: the data do not "
         "determine such a warp. Use a smaller n_basis, fewer covariates or a penalty."
     )
 

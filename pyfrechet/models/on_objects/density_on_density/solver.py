@@ -17,6 +17,8 @@ MAX_EVALUATIONS = 60
 _RADIUS = 0.5
 # Units that share a row of the design share a warp, which pays if the rows are this few.
 FEW_ROWS = 12
+# The share of the range by which the quadrature may misplace a warp. Sound fits stay far below.
+_QUADRATURE_ERROR = 1e-3
 
 
 class Loss(Protocol):
@@ -87,6 +89,14 @@ class Problem:
             out.losses[units], out.scores[units], out.jacobians[units] = parts
         return out
 
+    def resolves(self, params: Array) -> bool:
+        """Whether the loss sees the warps that users get, with no spike between its nodes."""
+        gaps = (
+            self.mesh.values(warps) - self.basis.curves(warps).at(self.mesh.nodes)[0]
+            for _, warps in self.blocks(params)
+        )
+        return all(np.abs(gap).max() < _QUADRATURE_ERROR for gap in gaps)
+
     def unit_scores(self, terms: Terms) -> Array:
         """Each unit's part of the total score in the flattened ``params``."""
         weighted = self.design * self.weights[:, None]
@@ -127,6 +137,12 @@ class Solution(NamedTuple):
 
 
 def solve(problem: Problem, start: Array, tolerance: float = 1e-5) -> Solution:
+    """A root that is only one of the quadrature does not count as converged."""
+    root = _newton(problem, start, tolerance)
+    return root._replace(converged=root.converged and problem.resolves(root.params))
+
+
+def _newton(problem: Problem, start: Array, tolerance: float) -> Solution:
     """Newton's method, damped towards a short step down the score wherever it must be.
 
     The damping drives away from roots that are not stable, such as maxima of the loss. The
@@ -193,4 +209,4 @@ def match_quantiles(basis: Basis, outcome: Array, predictor: Array) -> Array:
     gaps = _QuantileGaps(outcome, predictor)
     ridge = 1e-6 * np.ptp(predictor) ** 2
     problem = Problem(gaps, Mesh(basis, outcome), one[None], np.zeros(1, int), start, one, ridge)
-    return solve(problem, start, tolerance=0.02).params[0]
+    return _newton(problem, start, tolerance=0.02).params[0]
