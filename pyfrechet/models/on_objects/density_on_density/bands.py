@@ -63,10 +63,13 @@ def w_curve(
     return Curve(values * inside, np.kron(row, gradients * inside[:, None]))
 
 
-def curve_estimate(curve: Curve, influence: Array, reference: Reference) -> Estimate:
+def curve_estimate(
+    curve: Curve, influence: Array, reference: Reference, simultaneous: bool
+) -> Estimate:
     """By the delta method, from the influence rows of the coefficients."""
     resampled = _FEW[0] < reference.df < _FEW[1]
-    rows = influence if resampled else np.linalg.qr(influence, mode="r")
+    # A simultaneous band looks at the units' own rows; for the rest their cross-product will do.
+    rows = influence if simultaneous else np.linalg.qr(influence, mode="r")
     return Estimate(
         curve.values,
         rows @ curve.gradients.T,

@@ -235,17 +235,17 @@ class DensityOnDensityResults(CoefficientResults):
         return pd.DataFrame(rows.T @ rows, self.params.index, self.params.index)
 
     def _estimate(
-        self, kind: str, omega: Array, row: Array, other: Array | None = None
+        self, kind: str, omega: Array, row: Array, simultaneous: bool, other: Array | None = None
     ) -> Estimate:
         influence, curve = self.coefficients.influence, self._curve(kind, omega, row)
         if other is not None:
             curve, row = curve.minus(self._curve(kind, omega, other)), row - other
-        return curve_estimate(curve, influence, self.coefficients.reference(row))
+        return curve_estimate(curve, influence, self.coefficients.reference(row), simultaneous)
 
     def w_var(self, omega: ArrayLike, at: Covariates = None) -> Array:
         """The sandwich variance of w(ω). It includes the noise of sampled draws."""
         points = numeric_array(omega, "omega")
-        rows = self._estimate("w", points.ravel(), self._row(at)).rows
+        rows = self._estimate("w", points.ravel(), self._row(at), False).rows
         return (rows**2).sum(axis=0).reshape(points.shape)[()]
 
     def conf_band(
@@ -270,7 +270,7 @@ class DensityOnDensityResults(CoefficientResults):
             raise ValueError("omega holds no points.")
         distinct, positions = np.unique(points, return_inverse=True)
         other = None if against is None else self._row(against)
-        band = self._estimate(kind, distinct, self._row(at), other).band(
+        band = self._estimate(kind, distinct, self._row(at), simultaneous, other).band(
             alpha, simultaneous, self._seed
         )
         return band_frame(pd.Index(distinct, name="omega"), *band).iloc[positions]
@@ -384,7 +384,10 @@ class DensityOnDensityResults(CoefficientResults):
         index = pd.Index(omega, name="omega")
         try:
             return band_frame(
-                index, *self._estimate(kind, omega, row).band(alpha, simultaneous, self._seed)
+                index,
+                *self._estimate(kind, omega, row, simultaneous).band(
+                    alpha, simultaneous, self._seed
+                ),
             )
         except UndefinedError:
             return pd.DataFrame({"estimate": self._curve(kind, omega, row).values}, index)
