@@ -177,7 +177,7 @@ class _Kernels:
         self.least = max(0.75 * grain, 3 / _MAX_CELLS)
 
     def usual(self) -> float:
-        size = 1 / max(np.mean(1 / self._sizes @ self._outcome.weights), 1 / _MAX_SIZE)
+        size = 1 / max(float(np.mean(1 / self._sizes @ self._outcome.weights)), 1 / _MAX_SIZE)
         return max(_BANDWIDTH * self._spread * size**-0.2, self.least)
 
     def given(self, bandwidth: float) -> float:
