@@ -267,7 +267,7 @@ def in_time(rng, signal, rho, predictor="time", dated=True, n=200, white=0.0):
 def clustered(rng, within):
     signal, subject = SIGNALS["arch"], np.repeat(np.arange(40), 5)
     x = rng.random(200) if within else rng.random(40)[subject]
-    y = signal(x) + rng.normal(0, 0.25, 40)[subject] + rng.normal(0, 0.15, 150)
+    y = signal(x) + rng.normal(0, 0.25, 40)[subject] + rng.normal(0, 0.15, 200)
     index = pd.MultiIndex.from_arrays([subject, np.arange(200)], names=["subject", "row"])
     return inside(pf.LocalFrechet(pf.Numbers(y, index=index), x).fit(), signal)
 
