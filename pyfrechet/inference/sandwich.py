@@ -53,6 +53,8 @@ class Blind(NamedTuple):
 
     def involved(self, contrasts: Array) -> Array:
         """The owners without which some of the contrasts are undefined."""
+        if not len(self.owners):
+            return self.owners
         contrasts = np.atleast_2d(contrasts)
         shares = np.abs(self.directions @ contrasts.T) / np.linalg.norm(contrasts, axis=1)
         return np.unique(self.owners[(shares > 1e-6).any(axis=1)])

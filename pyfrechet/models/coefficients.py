@@ -118,21 +118,29 @@ class ContrastResults(Summarized):
         return self._contrasts @ self._coefficients.values
 
     @cached_property
-    def _tested(self) -> list[_Tested]:
-        coefficients, tested, reasons = self._coefficients, [], []
-        for contrast, gap in zip(self._contrasts, self._effect - self._targets[:, None]):
+    def _sd(self) -> Array:
+        errors, reasons = np.full(self._effect.shape, np.nan), []
+        for row, contrast in enumerate(self._contrasts):
             try:
-                sd = standard_errors(coefficients.rows(contrast))
-                df, scale = coefficients.reference(contrast)
-                bias, stretch = coefficients.bias(contrast)
+                errors[row] = standard_errors(self._coefficients.rows(contrast))
             except UndefinedError as reason:
                 reasons.append(reason)
-                sd, bias = np.full(len(gap), np.nan), np.nan
-                df = scale = stretch = np.nan
+        if len(reasons) == len(errors):
+            raise reasons[0]
+        return errors
+
+    @cached_property
+    def _tested(self) -> list[_Tested]:
+        coefficients, tested = self._coefficients, []
+        gaps = self._effect - self._targets[:, None]
+        for contrast, gap, sd in zip(self._contrasts, gaps, self._sd):
+            if np.isnan(sd).all():
+                tested.append(_Tested(gap, np.nan, sd, Reference(np.nan, np.nan)))
+                continue
+            df, scale = coefficients.reference(contrast)
+            bias, stretch = coefficients.bias(contrast)
             gap[(sd == 0) & (np.abs(gap) <= coefficients.rounding(contrast))] = 0
             tested.append(_Tested(gap, bias, sd, Reference(df, scale / stretch)))
-        if len(reasons) == len(tested):
-            raise reasons[0]
         return tested
 
     def _tvalues(self, corrected: bool) -> Array:
@@ -151,7 +159,7 @@ class ContrastResults(Summarized):
 
     @property
     def sd(self) -> Labelled:
-        return self._by_coordinate(x.sd for x in self._tested)
+        return self._label(self._sd)
 
     @property
     def tvalue(self) -> Labelled:

@@ -37,7 +37,7 @@ def smooth_surface(
     """The Gaussian local linear smooth of a square surface, and its bandwidth.
 
     By default that is the geometric mean of the farthest that a time lies from its neighbour
-    and the choice of generalised cross-validation among ten candidates.
+    and the choice of generalised cross-validation among ten candidates, as in R's fdapace.
     """
     if len(times) < 3:
         raise ValueError("Smoothing a covariance needs at least three times.")

@@ -465,10 +465,12 @@ class Distributions(Sample):
         coords = sampling_bias.with_means(coords, source.means(), levels, resolved)
         cause = "have unequal weights" if source.in_time is None else "follow each other in time"
         counted, worth = np.median([source.n_draws, source.effective_sizes], axis=1)
-        note = (
-            f"The draws {cause}, so a typical unit's {counted:,.0f} are worth {worth:,.0f} "
-            f"independent ones. {_CORRECTED}"
-        )
+        note = _CORRECTED
+        if worth < counted - 1:
+            note = (
+                f"The draws {cause}, so a typical unit's {counted:,.0f} are worth {worth:,.0f} "
+                f"independent ones. {note}"
+            )
         return Unbiased(coords, note, source.in_time is not None)
 
     def halves(self, rng: np.random.Generator) -> Halves | None:

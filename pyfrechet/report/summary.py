@@ -51,6 +51,8 @@ def label_text(label: Any) -> str:
 def cell_text(value: Any) -> str:
     """A table's cell: four significant digits for a number, nothing for a missing one."""
     if isinstance(value, Interval):
+        if math.isnan(value.lower):
+            return _number_text(value.estimate, 3)
         return "{} [{}, {}]".format(*(_number_text(x, 3) for x in value))
     if isinstance(value, bool | Integral) or not isinstance(value, Real):
         return "" if value is None else label_text(value)
@@ -263,5 +265,9 @@ def _split_intervals(frame: pd.DataFrame) -> pd.DataFrame:
 def _csv_cell(value: Any) -> Any:
     if isinstance(value, Real):
         return "" if math.isnan(value) else value
-    text = cell_text(value)
+    return inert_text(cell_text(value))
+
+
+def inert_text(text: str) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

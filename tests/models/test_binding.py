@@ -121,7 +121,11 @@ def test_a_covariate_that_is_always_one_is_named_and_takes_no_other_value(model)
 def test_renaming_or_editing_an_output_changes_no_later_one():
     panel = pf.variance_trajectories(Y, unit=np.arange(N) // 4, time=np.arange(N) % 4)
     selection, fit = WANTED.model.select(taus=[1, 5]), pf.LocalFrechet(Y, BY_ID[["x"]]).fit()
+    groups, change = pf.anova(Y, np.arange(N) % 2), pf.change_point(Y, time=np.arange(N))
     for read in (
+        lambda: groups.table,
+        lambda: groups.groups,
+        lambda: change.scan,
         fit.weights,
         lambda: fit.distances,
         lambda: selection.path,

@@ -196,3 +196,13 @@ def test_the_serial_reference_matches_the_moments_of_the_variance(spectrum):
     scale = np.sqrt(weights.sum() / (exact @ covariance @ exact))
     assert_allclose(errors.reference(contrast), [weights.sum() ** 2 / (weights @ weights), scale])
     assert len(loads) == N // 2 if not spectrum.rho else 6 <= len(loads) < N ** (2 / 3)
+
+
+@pytest.mark.parametrize("index", [DATES, np.repeat(list("abcdefghijklmnopqrstuvwx"), 5)])
+@pytest.mark.parametrize("weights", [None, np.exp(DRIFT)])
+def test_the_held_out_r_squared_is_that_of_fitting_each_fold_anew(index, weights):
+    rows = np.sort(np.column_stack([NOISE, X + DRIFT, X * NOISE]), axis=1)
+    objects = pf.Distributions.from_quantiles(rows, [0.25, 0.5, 0.75], index=index)
+    found = pf.GlobalFrechet(objects, X, weights=weights).fit()
+    folds = min(found.data.dependence.n_pieces, 20)
+    assert found.rsquared_loo == pytest.approx(found.cross_validate(folds), rel=1e-10)

@@ -84,8 +84,8 @@ class NumericCovariates:
         return [str(x) for x in self.names] or [f"x{j + 1}" for j in range(self.matrix.shape[1])]
 
     @property
-    def absent(self) -> pd.DataFrame:
-        return pd.DataFrame(np.isnan(self.matrix), columns=self.labels, copy=False)
+    def absent(self) -> tuple[Array, list[str]]:
+        return np.isnan(self.matrix), self.labels
 
     @property
     def notes(self) -> list[str]:

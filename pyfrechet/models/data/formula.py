@@ -153,8 +153,11 @@ def _gather(
 
 def _absent(
     factors: list[Factor], found: dict[str, Values], table: pd.DataFrame, at: Array, index: pd.Index
-) -> pd.DataFrame:
-    """Which of the rows ``at`` lack each variable or factor. Undefined values are refused."""
+) -> tuple[Array, list[str]]:
+    """Which of the rows ``at`` lack each variable or factor, and the names of these.
+
+    Undefined values are refused.
+    """
     absent: dict[str, Array] = {}
     for factor in factors:
         values = found[factor.code]
@@ -176,7 +179,7 @@ def _absent(
             undefined, index, f"Covariate {factor.code!r} is undefined or infinite", advice
         )
         absent[factor.code] = absent.get(factor.code, False) | unexplained
-    return pd.DataFrame(absent, pd.RangeIndex(len(at)), dtype=bool)
+    return np.array(list(absent.values()), bool).reshape(len(absent), len(at)).T, list(absent)
 
 
 def _levels(values: Values, rows: Array, code: str) -> pd.Index:
@@ -233,8 +236,7 @@ class _FormulaRows:
         columns = {x: like_column(column(given, x), old, x) for x, old in self.training.items()}
         table = pd.DataFrame({name: x.array for name, x in columns.items()}, given.index)
         found = {x.code: self._evaluate(x, table) for x in self.factors}
-        absent = _absent(self.factors, found, table, rows, index)
-        refuse_cells(absent.to_numpy(bool), list(absent), index, "is missing")
+        refuse_cells(*_absent(self.factors, found, table, rows, index), index, "is missing")
         found |= {x: found[x].in_levels(known, x) for x, known in self.levels.items()}
         return _encode(self.spec, found, rows, self.levels)[0], index
 

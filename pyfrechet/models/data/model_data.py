@@ -122,7 +122,7 @@ class ModelData:
             given, numbers = numeric_response(endog, next(iter(objects.values()), None), notes)
 
         read = read_covariates(given, covariates)
-        absent, names = read.absent.to_numpy(bool), list(read.absent)
+        absent, names = read.absent
         notes += read.notes
         if numbers is not None:
             lacking = numbers.isna().to_numpy()

@@ -85,8 +85,12 @@ class ManifoldRegressionResults(CoefficientResults):
 
     def __init__(self, model: Model, data: ModelData, seed: int, embeddings: Embeddings) -> None:
         super().__init__(model, data, seed)
-        self.manifolds, self.response_manifold = embeddings
+        self._manifolds, self.response_manifold = embeddings
         self._design = self.linear_fit.data.design
+
+    @property
+    def manifolds(self) -> dict[str, FrechetManifoldResults]:
+        return dict(self._manifolds)
 
     @cached_property
     def linear_fit(self) -> GlobalFrechetResults:

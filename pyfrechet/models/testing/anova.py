@@ -148,7 +148,7 @@ class AnovaResults(HomogeneityResults):
         self, data: ModelData, groups: pd.Series, hypothesis: str, resampling: Resampling
     ) -> None:
         super().__init__(data, resampling)
-        self.groups, self.hypothesis = groups, hypothesis
+        self._groups, self.hypothesis = groups, hypothesis
         self._codes, self._labels = _group_codes(groups)
 
     # The default test
@@ -222,9 +222,17 @@ class AnovaResults(HomogeneityResults):
 
     # The groups
 
+    @property
+    def groups(self) -> pd.Series:
+        return self._groups.copy()
+
     @cached_property
-    def table(self) -> pd.DataFrame:
+    def _table(self) -> pd.DataFrame:
         return variance_table(self.data, self._codes, self._labels)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return self._table.copy()
 
     @cached_property
     def means(self) -> Sample:

@@ -14,7 +14,7 @@ import pandas as pd
 from ...inference.dependence import Clustered, Independent, Serial, group_sums
 from ...inference.resampling import draw_orders, fixed_seed, resample
 from ...inference.tests import TestResult
-from ...numerics.arrays import Array, Seed
+from ...numerics.arrays import Array, Seed, frozen
 from ...numerics.checks import check_count
 from ...numerics.errors import UndefinedError
 from ...numerics.limits import CURVED_SCAN_WORK
@@ -166,7 +166,7 @@ class ChangePointResults(HomogeneityResults):
         super().__init__(data, resampling)
         if not 0 < trim <= 0.5:
             raise ValueError(f"trim must be above 0 and at most 0.5, not {trim!r}.")
-        self.trim, self.order, self._times = trim, order, times
+        self.trim, self.order, self._times = trim, frozen(order), times
         self._margin = max(1, math.ceil(round(trim * self.nobs, 9)))
         if self.nobs < max(4, 2 * self._margin):
             raise ValueError(
@@ -224,8 +224,12 @@ class ChangePointResults(HomogeneityResults):
         rows = standardised_rows(self.objects)[self.order]
         return partial(split_scan, narrowed(rows) if many else rows)
 
-    @cached_property
+    @property
     def scan(self) -> pd.Series:
+        return self._scan.copy()
+
+    @cached_property
+    def _scan(self) -> pd.Series:
         self._check_work(10)
         if _all_equal(squared_to_mean(self.objects, self.data.shares)):
             raise UndefinedError(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ...report.summary import label_text
+from ...report.summary import inert_text, label_text
 from .plan import Plan, definitions_for
 
 _SCRIPT = "check.R"
@@ -55,7 +55,4 @@ def _write_table(table: pd.DataFrame, path: Path) -> None:
 
 
 def _text(label: object) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    text = label_text(label)
-    formula = not isinstance(label, Real) and text.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{text}" if formula else text
+    return label_text(label) if isinstance(label, Real) else inert_text(label_text(label))

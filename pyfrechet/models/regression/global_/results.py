@@ -13,7 +13,7 @@ import pandas as pd
 
 from ....inference.conformal import conformal_margins
 from ....inference.dependence import Independent, Serial
-from ....inference.sandwich import unit_slack
+from ....inference.sandwich import unit_slack, without_each_group
 from ....inference.tests import TestResult
 from ....numerics.arrays import Array, row_blocks
 from ....numerics.distances import paired_squared_distances
@@ -156,6 +156,19 @@ class GlobalFrechetResults(WeightedFrechetResults, CoefficientResults):
             means.append(endog.mean_space.mean(endog.points, weights))
         return np.concatenate(means)
 
+    def _rsquared_by_fold(self, count: int) -> float:
+        """What ``cross_validate`` gives; in a flat space, with no fold fitted anew."""
+        endog, fit, folds = self._endog, self._fit, self.data.fold_numbers(count, self._seed)
+        hat, blind = without_each_group(fit, folds, "fold")
+        if not endog.space.flat or len(blind.owners):
+            return self.cross_validate(count, rng=self._seed, n_jobs=self._n_jobs)
+        coords = np.empty(endog.coords.shape)
+        for fold in range(folds.max() + 1):
+            held = np.flatnonzero(folds == fold)
+            change = hat[:, held] @ self._linear.residuals[held]
+            coords[held] = fit.basis[held] @ (self._linear.values - change)
+        return self._explained(endog.squared_distances(endog.flat_space.nearest_points(coords)))
+
     @cached_property
     def rsquared_loo(self) -> float:
         """R² with each unit predicted from the others.
@@ -164,8 +177,7 @@ class GlobalFrechetResults(WeightedFrechetResults, CoefficientResults):
         clusters or stretches of time.
         """
         if not isinstance(dependence := self.data.dependence, Independent):
-            folds = min(dependence.n_pieces, _MAX_HELD_OUT_FOLDS)
-            return self.cross_validate(folds, rng=self._seed, n_jobs=self._n_jobs)
+            return self._rsquared_by_fold(min(dependence.n_pieces, _MAX_HELD_OUT_FOLDS))
         with self.data.naming_sole_support("Leave-one-out fits are"):
             return self._explained(self._endog.squared_distances(self._held_out_points()))
 
@@ -177,7 +189,8 @@ class GlobalFrechetResults(WeightedFrechetResults, CoefficientResults):
         if not losses.any():
             raise UndefinedError("The fit is exact, so Cook's distance is undefined.")
         cooks = losses / (losses.sum() / self.df_resid) * fit.leverage / slack**2 / len(fit.hat)
-        return self.distances.to_frame().assign(leverage=fit.leverage.copy(), cooks_d=cooks)
+        columns = {"distance": np.sqrt(self._errors), "leverage": fit.leverage, "cooks_d": cooks}
+        return pd.DataFrame(columns, self._endog.index)
 
     # Inference
 
@@ -255,7 +268,8 @@ class GlobalFrechetResults(WeightedFrechetResults, CoefficientResults):
         if isinstance(endog.space, RiemannianSpace):
             draft.notes.append("Effects are tangents at the objects' Fréchet mean.")
         if self._has_coordinates:
-            draft.facts["Residual autocorrelation"] = self._autocorrelation(draft.notes)
+            if isinstance(self.data.dependence, Independent | Serial):
+                draft.facts["Residual autocorrelation"] = self._autocorrelation(draft.notes)
             if endog.n_draws is not None and self._linear.resolved.mean() < 0.7:
                 draft.notes.append(
                     "Units with few draws limit the levels used. Leave them out to use more."

@@ -135,5 +135,5 @@ class LocalFrechet(FormulaModel):
             bandwidth = found.bandwidth
         elif bandwidth_range is not None:
             raise ValueError("Give a bandwidth or a bandwidth_range to search, not both.")
-        smoother = Smoother(self.kernel, pd.Series(bandwidth, self.exog_names, name="bandwidth"))
+        smoother = Smoother(self.kernel, dict(zip(self.exog_names, map(float, bandwidth))))
         return LocalFrechetResults(self, data, fixed_seed(rng), smoother, found)

@@ -53,8 +53,12 @@ class LocalFrechetResults(WeightedFrechetResults):
     @property
     def bandwidth(self) -> float | pd.Series:
         """A number, or a Series if there are several predictors."""
-        widths = self.weigher.bandwidths
-        return float(widths.iloc[0]) if len(widths) == 1 else widths.copy()
+        first, *others = self.weigher.bandwidths.values()
+        return self._bandwidths if others else first
+
+    @property
+    def _bandwidths(self) -> pd.Series:
+        return pd.Series(self.weigher.bandwidths, name="bandwidth")
 
     @cached_property
     def _flat(self) -> Sample:
@@ -90,7 +94,7 @@ class LocalFrechetResults(WeightedFrechetResults):
     @cached_property
     def rsquared_loo(self) -> float:
         """R² with each unit predicted from the others, over the units that are scored."""
-        if np.isinf(loss := self._loss(self.weigher.bandwidths.to_numpy()).loss):
+        if np.isinf(loss := self._loss(self._bandwidths.to_numpy()).loss):
             raise UndefinedError(
                 "At this bandwidth, some unit cannot be predicted from the others."
             )
@@ -175,7 +179,7 @@ class LocalFrechetResults(WeightedFrechetResults):
     # Display
 
     def _describe(self, draft: Draft, alpha: float) -> None:
-        found, bandwidths, matrix = self._search, self.weigher.bandwidths, self.data.design.matrix
+        found, bandwidths, matrix = self._search, self._bandwidths, self.data.design.matrix
         draft.facts["Kernel"] = self.weigher.kernel.name
         draft.facts["Bandwidth rule"] = "given" if found is None else "leave-one-out CV"
         draft.fact("R-squared", lambda: self.rsquared)

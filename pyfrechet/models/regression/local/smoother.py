@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from ....numerics.arrays import Array, row_blocks
 from ....numerics.checks import first_few
@@ -44,13 +43,14 @@ def within_range(bandwidth: Array, matrix: Array) -> Array:
 class Smoother(Weigher):
     """The weights of a kernel-weighted line, with one bandwidth for each predictor by name."""
 
-    def __init__(self, kernel: Kernel, bandwidths: pd.Series, warns: bool = True) -> None:
+    def __init__(self, kernel: Kernel, bandwidths: dict[str, float], warns: bool = True) -> None:
         self.kernel, self.bandwidths, self._warns = kernel, bandwidths, warns
 
     def fit(self, data: ModelData) -> Self:
-        matrix, self.bandwidths = data.design.matrix, self.bandwidths[data.design.columns]
+        matrix = data.design.matrix
+        self.bandwidths = {name: self.bandwidths[name] for name in data.design.columns}
         self._origin = (matrix.min(axis=0) + matrix.max(axis=0)) / 2
-        self._widths = within_range(self.bandwidths.to_numpy(), matrix)
+        self._widths = within_range(np.array([*self.bandwidths.values()]), matrix)
         self.sources, self.masses = self.scaled(matrix), data.shares * len(data)
         return self
 
@@ -114,7 +114,7 @@ class Smoother(Weigher):
     def _check(self, gains: Array, matrix: Array) -> None:
         advice = "Use a wider bandwidth, or predict nearer the data."
         if (empty := np.isinf(gains)).any():
-            widths = ", ".join(f"{h:.4g}" for h in self.bandwidths)
+            widths = ", ".join(f"{h:.4g}" for h in self.bandwidths.values())
             raise UndefinedError(
                 f"The window is empty at {self.describe(matrix[empty])}: too few distinct units "
                 f"lie within reach of the bandwidth {widths} to fit a line. {advice}"
@@ -126,7 +126,7 @@ class Smoother(Weigher):
 
     def describe(self, matrix: Array) -> str:
         places = first_few((tuple(x) if len(x) > 1 else x[0] for x in matrix.tolist()), 3)
-        return f"{', '.join(self.bandwidths.index)} = {places}"
+        return f"{', '.join(self.bandwidths)} = {places}"
 
     def _targets(self, matrix: Array) -> tuple[Array, Array]:
         order, starts, ranks = distinct_rows(matrix)
