@@ -157,9 +157,34 @@ def test_a_shift_and_a_scale_need_no_support(shift, scale):
     y, x = normal_draws(5, shift, scale, m=200), normal_draws(6, m=200)
     fit = pf.DensityOnDensity(D.from_samples(y), D.from_samples(x)).fit()
     assert_allclose(fit.warp(shift + scale * np.array([-1, 0, 1])), [-1, 0, 1], atol=0.07)
-    assert fit.predict(D.from_samples([[-1e3, 0, 1e3]])).describe()["max"].iloc[0] == pytest.approx(
-        1e3
-    )
+    far = np.array([-1e3, 1e3])
+    assert_allclose(fit.transport(far), shift + scale * far, rtol=0.06)
+    assert_allclose(fit.predict(D.from_samples([far])).source.values, fit.transport(far))
+
+
+@pytest.mark.parametrize("options", [{}, {"scale": "asinh"}, {"rescale": "separate"}])
+def test_beyond_the_data_the_warp_is_straight_and_has_no_band(options):
+    y, x = normal_draws(5, 1, 2, m=200), normal_draws(6, m=200)
+    fit = pf.DensityOnDensity(D.from_samples(y), D.from_samples(x), **options).fit()
+    warp, omega = fit.get_warp(), np.linspace(-40, 40, 8001)
+    assert 0 < np.diff(warp(omega)).min() <= np.diff(warp(omega)).max() < 0.1  # no jump
+    assert_allclose(fit.transport(warp(omega)), omega, atol=1e-8)
+    assert_allclose(warp.derivative([-30, 30]), np.diff(warp([-31, -30, 30, 31]))[::2])
+    assert_allclose(warp.derivative([-30, 30]), 0.5, rtol=0.1)
+    assert not fit.w([-30, 30]).any()
+    assert warp.inverse().compose(warp).distance(pf.Warp.identity(warp.domain)) < 1e-6
+    assert len(fit.conf_band("warp", [y.min(), y.max()])) == 2
+    for call in (lambda: fit.conf_band("warp", [0, 30]), lambda: fit.w_var(-30)):
+        with pytest.raises(ValueError, match="beyond the data"):
+            call()
+
+
+def test_only_an_open_end_is_continued():
+    y, x = np.random.default_rng(21).gamma(4, size=(2, 40, 200))
+    fit = pf.DensityOnDensity(*(D.from_samples(z, support=(0, np.inf)) for z in (2 * y, x))).fit()
+    assert_allclose(fit.transport([0, 1e3]), [0, 2e3], rtol=0.06)
+    with pytest.raises(ValueError, match="outside the support"):
+        fit.transport(-1)
 
 
 def test_unequal_numbers_of_draws_leave_no_bias():

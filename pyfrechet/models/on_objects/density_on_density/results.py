@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from ....inference.estimate import Estimate
 from ....inference.tests import TestResult
 from ....numerics.arrays import Array, Seed, row_blocks
-from ....numerics.checks import check_choice
+from ....numerics.checks import check_choice, first_few
 from ....numerics.errors import UndefinedError
 from ....numerics.quadrature import trapezoid_weights
 from ....objects.distributions import Distributions, require_distributions
@@ -44,9 +44,10 @@ from .penalties import shrink, without
 from .residuals import Residuals
 from .search import Search, misfit_pvalue, no_convergence
 from .solver import Solution
+from .tails import fitted_tails, open_ends
 from .typical_rows import typical_rows
 from .uncertainty import WarpCoefficients, check_replicated
-from .warp import Warp, act_by_unit
+from .warp import Warp, act_by_unit, continued
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -69,6 +70,11 @@ class DensityOnDensityResults(CoefficientResults):
 
     ``omega`` is always on the outcome's own scale. ``at`` is one row of covariates, such as
     ``{"diagnosis": "AD", "age": 70}``; by default the mean of each column of the design.
+
+    Where neither sample declares an end of its support, the warp goes on beyond the data as a
+    straight line, with its mean slope over that half of the outcomes' central 95%. ``warp``,
+    ``transport`` and ``predict`` follow this line; bands and variances are refused there.
+    Values beyond a declared support are refused.
 
     Attributes
     ----------
@@ -134,21 +140,42 @@ class DensityOnDensityResults(CoefficientResults):
         supports, warps = (self._endog.support, self._exog.support), []
         for block in row_blocks(len(rows), 1024):
             curves = self._basis.curves(rows[block] @ self._params)
-            for k in range(len(curves.values)):
-                curve = curves.take(slice(k, k + 1))
-                warps.append(Warp.between(self._scales[0], curve, self._scales[1], supports))
+            fitted = [
+                Warp.between(
+                    self._scales[0], curves.take(slice(k, k + 1)), self._scales[1], supports
+                )
+                for k in range(len(curves.values))
+            ]
+            if open_ends(self._search).any():
+                fitted = list(map(continued, fitted, fitted_tails(self._search, curves)))
+            warps += fitted
         return warps
+
+    def _data_range(self, row: Array) -> Array:
+        """The outcome's values between which the warp is fitted, and not continued."""
+        return fitted_tails(self._search, self._basis.curves(row[None] @ self._params))[0].edges
+
+    def _beyond_data(self, omega: Array, row: Array) -> Array:
+        low, high = self._data_range(row)
+        rounding = 1e-9 * (self._scales[0].upper - self._scales[0].lower)
+        return (omega < low - rounding) | (omega > high + rounding)
 
     def get_warp(self, at: Covariates = None) -> Warp:
         """The fitted warp as an object that can be inverted, composed and applied."""
         return self._warps(self._row(at)[None])[0]
 
     def warp(self, omega: ArrayLike, at: Covariates = None) -> Array:
-        """β(ω): the predictor's value that corresponds to the outcome's value ω."""
+        """β(ω): the predictor's value that corresponds to the outcome's value ω.
+
+        Beyond the data it is a straight line, and beyond a declared support an error.
+        """
         return self.get_warp(at)(omega)
 
     def transport(self, x: ArrayLike, at: Covariates = None) -> Array:
-        """The inverse warp, which moves the predictor's values to the outcome's."""
+        """The inverse warp, which moves the predictor's values to the outcome's.
+
+        Beyond the data it is a straight line, and beyond a declared support an error.
+        """
         return self.get_warp(at).inverse()(x)
 
     def _curve(self, kind: str, omega: Array, row: Array) -> Curve:
@@ -156,9 +183,10 @@ class DensityOnDensityResults(CoefficientResults):
         return make(self._basis, self._scales, row, self._params, self._warps(row[None])[0], omega)
 
     def w(self, omega: ArrayLike, at: Covariates = None) -> Array:
-        """w(ω) = β″(ω)/β′(ω)."""
-        points = numeric_array(omega, "omega")
-        return self._curve("w", points.ravel(), self._row(at)).values.reshape(points.shape)[()]
+        """w(ω) = β″(ω)/β′(ω). It is 0 beyond the data, where the warp is straight."""
+        points, row = numeric_array(omega, "omega"), self._row(at)
+        values = self._curve("w", points.ravel(), row).values.reshape(points.shape)
+        return np.where(self._beyond_data(points, row), 0.0, values)[()]
 
     # Fits
 
@@ -172,6 +200,7 @@ class DensityOnDensityResults(CoefficientResults):
         """The predicted outcomes f ⊙ β, held in the same form as the predictors ``exog``.
 
         With covariates, ``at`` or ``covariates`` holds one row for all units, or a row for each.
+        Mass beyond the fitted data is moved along a straight line, as by :meth:`transport`.
         """
         if at is not None and covariates is not None:
             raise TypeError("at and covariates are two names for one argument. Give one.")
@@ -237,6 +266,14 @@ class DensityOnDensityResults(CoefficientResults):
     def _estimate(
         self, kind: str, omega: Array, row: Array, simultaneous: bool, other: Array | None = None
     ) -> Estimate:
+        for own in (row,) if other is None else (row, other):
+            if (beyond := self._beyond_data(omega, own)).any():
+                low, high = self._data_range(own)
+                raise UndefinedError(
+                    f"The points {first_few(omega[beyond].tolist())} lie beyond the data, which "
+                    f"span {low:g} to {high:g}. The warp is only continued there, so its error "
+                    "is unknown."
+                )
         influence, curve = self.coefficients.influence, self._curve(kind, omega, row)
         if other is not None:
             curve, row = curve.minus(self._curve(kind, omega, other)), row - other
@@ -441,6 +478,10 @@ class DensityOnDensityResults(CoefficientResults):
         ends = [cell_text(x) for scale in self._scales for x in (scale.lower, scale.upper)]
         text = "The warp maps [{}, {}] onto [{}, {}]".format(*ends)
         text += ", a range set from the data." if self._ranges_from_data else "."
+        if open_ends(self._search).any():
+            edges = zip(("below", "above"), self._data_range(self._row(None)))
+            sides = " and ".join(f"{side} {cell_text(x)}" for side, x in edges if np.isfinite(x))
+            text += f" Beyond the data, {sides}, it is continued as a straight line."
         if ends[:2] != ends[2:]:
             text += " The identity is the straight line between the two."
         if outcome.spread is not None:

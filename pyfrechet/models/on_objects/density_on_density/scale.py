@@ -75,6 +75,11 @@ class Side(NamedTuple):
     quantiles: Array
     weights: Array
 
+    @property
+    def extent(self) -> Array:
+        """The least and the greatest value, on the working scale."""
+        return self.scale.forward(np.array(_extent(self.sample))).clip(0, 1)
+
 
 def weighted_quantiles(values: Array, weights: Array, levels: Array | float) -> Array:
     """Those of the values repeated by their weights. At a jump, the middle of it."""

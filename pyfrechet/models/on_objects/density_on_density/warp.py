@@ -44,8 +44,39 @@ class Bend:
         return np.where((t < 0) | (t > 1), 1.0, self.curve.at(t)[1, 0])
 
 
+class Tails(NamedTuple):
+    """Two straight lines, each through (edge, value) with its slope: below, and above.
+
+    An infinite edge has no line.
+    """
+
+    edges: Array
+    values: Array
+    slopes: Array
+
+
+@dataclass(frozen=True)
+class Continued:
+    """A warp that follows ``inner`` between the edges of ``tails``, and their lines beyond."""
+
+    inner: Warp
+    tails: Tails
+
+    def forward(self, x: Array) -> Array:
+        near = x.clip(*self.tails.edges)
+        return self.inner(near) + (x - near) * np.where(x < near, *self.tails.slopes)
+
+    def backward(self, x: Array) -> Array:
+        near = x.clip(*self.tails.values)
+        return self.inner.inverse()(near) + (x - near) / np.where(x < near, *self.tails.slopes)
+
+    def slope(self, x: Array) -> Array:
+        near = x.clip(*self.tails.edges)
+        return np.select([x < near, x > near], list(self.tails.slopes), self.inner.derivative(near))
+
+
 class Step(NamedTuple):
-    map: Scale | Bend
+    map: Scale | Bend | Continued
     inverted: bool = False
 
 
@@ -63,6 +94,8 @@ class Warp:
     Attributes
     ----------
     domain, image : (lower, upper)
+        The two intervals. A warp fitted to samples with an open end goes on beyond them: it is
+        a straight line from where the data end.
 
     Examples
     --------
@@ -78,7 +111,7 @@ class Warp:
     domain: Support
     image: Support
     _steps: tuple[Step, ...]
-    # The supports on the two sides; beyond an open end the warp goes on as a straight line.
+    # The supports on the two sides, which reach past the domain and the image at an open end.
     _supports: tuple[Support, Support]
 
     def __init__(self, grid: ArrayLike, values: ArrayLike) -> None:
@@ -164,8 +197,19 @@ class Warp:
         """The Fisher–Rao distance arccos ∫√(β′ γ′), with both intervals scaled to [0, 1]."""
         _check_same(self.domain, _as_warp(other).domain, "The other warp's domain")
         _check_same(self.image, other.image, "The other warp's image")
-        rises = (np.diff(x(Scale(*x.domain).backward(_FINE))).clip(0) for x in (self, other))
+        pair = self._without_tails(), other._without_tails()
+        rises = (np.diff(x(Scale(*x.domain).backward(_FINE))).clip(0) for x in pair)
         return float(sphere.angle(*(np.sqrt(rise / rise.sum()) for rise in rises)))
+
+    def _without_tails(self) -> Self:
+        """The warp as it was fitted, which maps the domain exactly onto the image."""
+        steps: list[Step] = []
+        for step in self._steps:
+            if isinstance(step.map, Continued):
+                steps += (step.map.inner.inverse() if step.inverted else step.map.inner)._steps
+            else:
+                steps.append(step)
+        return self._chain(steps, self.domain, self.image, self._supports)
 
     def act(self, distributions: Distributions) -> Distributions:
         """f ⊙ β for each distribution f, held in the same form.
@@ -179,6 +223,10 @@ class Warp:
 
     def __repr__(self) -> str:
         return "<Warp of [{:g}, {:g}] onto [{:g}, {:g}]>".format(*self.domain, *self.image)
+
+
+def continued(warp: Warp, tails: Tails) -> Warp:
+    return Warp._chain([Step(Continued(warp, tails))], warp.domain, warp.image, warp._supports)
 
 
 def _as_warp(value: Any) -> Warp:
