@@ -29,14 +29,24 @@ def coverage(warp, source, rng):
     return covered(fit, pairs.truth) | {"Basis": fit.n_basis}
 
 
-def recipe_coverage(m, rng):
-    """The paper's estimate, with the sandwich of the same smoothed densities around it."""
+def penalised_coverage(penalty, source, rng):
+    """Of the warp. "cv" is the paper's recipe: four functions, and draws are smoothed first."""
     pairs = Pairs(rng, N, paper=True)
-    model = pf.DensityOnDensity(*(x.smooth() for x in pairs.draws(m)), n_basis=4)
-    band = model.fit().conf_band("warp", simultaneous=False)
-    omega = band.index.to_numpy()
-    gaps = np.abs(model.fit(penalty="cv").warp(omega) - pairs.truth.warp(omega))
-    return {"warp, pointwise": np.mean(gaps <= 1.96 * band["se"].to_numpy())}
+    samples = INPUTS[source](pairs)
+    if penalty == "cv" and "draws" in source:
+        samples = [x.smooth() for x in samples]
+    fit = pf.DensityOnDensity(*samples, 4 if penalty == "cv" else None).fit(penalty, n_jobs=1)
+    row = {}
+    for name, simultaneous, penalty_bias in (
+        ("plain, pointwise", False, False),
+        ("default, pointwise", False, True),
+        ("default, simultaneous", True, True),
+    ):
+        band = fit.conf_band(simultaneous=simultaneous, penalty_bias=penalty_bias)
+        inside = band["lower"].le(truth := pairs.truth.warp(band.index.to_numpy()))
+        inside &= band["upper"].ge(truth)
+        row[name] = float(inside.all() if simultaneous else inside.mean())
+    return row
 
 
 def clustered_coverage(source, rng):
@@ -81,8 +91,9 @@ def main():
     table(
         "clusters", clustered_coverage, [({"Input": x}, (x,)) for x in ("densities", "100 draws")]
     )
-    cells = [({"Draws": m}, (m,)) for m in (50, 100, 500)]
-    table("recipe", recipe_coverage, cells, share=0.2)
+    sources = ("densities", "100 draws")
+    cells = [({"Penalty": a, "Input": b}, (a, b)) for a in ("cv", "shrink", 1e-3) for b in sources]
+    table("penalised", penalised_coverage, cells, share=0.2)
 
 
 if __name__ == "__main__":

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
 import pyfrechet as pf
-from pyfrechet.models.on_objects.density_on_density import uncertainty
+from pyfrechet.models.on_objects.density_on_density import solver, uncertainty
 from tests.studies.density_on_density_designs import INPUTS, Pairs, quadratic
 from tests.studies.density_on_density_inference import coverage, rejections
 
@@ -184,14 +186,64 @@ def test_simulated_outcomes_follow_the_fit(fit):
     assert refit.hellinger.mean() == pytest.approx(fit.hellinger.mean(), rel=0.2)
 
 
-@pytest.mark.parametrize("penalty", [1e-3, "cv", "shrink"])
-def test_a_penalised_fit_has_no_band(fit, penalty):
-    penalised = fit.model.fit(penalty)
-    for call in (penalised.conf_band, penalised.cov_params, lambda: penalised.w_var(0.5)):
-        with pytest.raises(ValueError, match="penalty=0"):
-            call()
-    assert "penalty=0" in penalised.summary().notes[0]
-    assert penalised.plot_warps().get_title() == "Warp"
+@pytest.mark.parametrize("covariates", [None, np.arange(40) % 2.0])
+def test_a_penalised_fits_sandwich_agrees_with_refitting(fit, covariates):
+    g, f = fit.model.endog, fit.model.exog
+
+    def penalised(kept):
+        x = None if covariates is None else covariates[kept]
+        return pf.DensityOnDensity(g[kept], f[kept], 4, covariates=x).fit(1e-3)
+
+    refits = np.array([penalised(np.arange(40) != k).params for k in range(40)])
+    jackknife, whole = np.cov(refits.T, ddof=0) * 39, penalised(np.arange(40))
+    assert_allclose(whole.cov_params(), jackknife, atol=0.02 * jackknife.max())
+    assert_allclose(whole.bse**2, np.diag(jackknife), rtol=0.03)
+    plain = whole.conf_band("w", OMEGA, simultaneous=False, penalty_bias=False)
+    assert_allclose(
+        plain["upper"] - whole.w(OMEGA), stats.t.isf(0.025, 39) * whole.w_var(OMEGA) ** 0.5
+    )
+
+
+@pytest.mark.parametrize("penalty", [1e-2, "cv", "shrink"])
+@pytest.mark.parametrize("kind", ["warp", "w"])
+def test_a_penalised_fits_band_allows_for_the_bias(fit, penalty, kind):
+    penalised = pickle.loads(pickle.dumps(fit.model.fit(penalty)))
+    band, usual = penalised.conf_band(kind, OMEGA), fit.conf_band(kind, OMEGA)
+    assert_allclose(band["estimate"], getattr(penalised, kind)(OMEGA))
+    assert_allclose(band["lower"], np.minimum(usual["lower"], band["estimate"]))
+    assert_allclose(band["upper"], np.maximum(usual["upper"], band["estimate"]))
+    assert_allclose(band["se"], penalised.conf_band(kind, OMEGA, penalty_bias=False)["se"])
+    assert_allclose(penalised.conf_int(), fit.conf_int())
+    assert "penalty's bias" in " ".join(penalised.summary().notes)
+
+
+def test_a_penalised_fits_terms_are_tested_without_the_penalty():
+    _, fit = by_covariates("24 bins, shares")
+    assert_allclose(fit.model.fit(1e-2).wald_test_terms(), fit.wald_test_terms())
+
+
+def test_without_an_unpenalised_root_there_is_only_the_plain_band(fit, monkeypatch):
+    penalised = fit.model.fit(1e-3)
+    monkeypatch.setattr(solver, "MAX_EVALUATIONS", 1)
+    with pytest.raises(ValueError, match="penalty_bias=False"):
+        penalised.conf_band()
+    assert "bias is unknown" in " ".join(penalised.summary().notes)
+    assert (penalised.conf_band(penalty_bias=False)["se"] > 0).all()
+    assert (penalised.bse > 0).all()
+
+
+def test_the_first_plot_maps_the_predictor_to_the_outcome():
+    pairs = Pairs(np.random.default_rng(7), 30)
+    g, f = (D.from_densities(x, pairs.grid, name="hour") for x in (pairs.g, pairs.f))
+    fit = pf.DensityOnDensity(g, f).fit()
+    ax = fit.plot()[0]
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("hour (predictor)", "hour (outcome)")
+    x, y = ax.lines[0].get_xydata().T
+    assert_allclose(y, fit.transport(x))
+    assert ax.collections[0].get_paths()[0].contains_points(np.c_[x, y][1:-1]).all()
+    omega, values = fit.plot_warps("warp").lines[0].get_xydata().T
+    assert_allclose(values, fit.warp(omega))
+    assert "from hour (outcome) to hour (predictor)" in fit.summary().as_text()
 
 
 def test_a_group_of_one_has_a_warp_but_no_error(fit):
@@ -217,6 +269,6 @@ def test_summary_and_plots_keep_labels_as_typed():
     warp, *_, residuals = fit.plot()
     legend = [text.get_text() for text in warp.get_legend().get_texts()]
     assert legend == [r"group = \$a\$", "group = b,c", "identity"]
-    assert (warp.get_xlabel(), warp.get_ylabel()) == (r"\$y\$", "<x>")
+    assert (warp.get_xlabel(), warp.get_ylabel()) == ("<x> (predictor)", r"\$y\$ (outcome)")
     assert len(residuals.collections[0].get_paths()) == 30
     assert [ax.get_title()[:6] for ax in fit.plot_fit([4, 2])] == ["Unit 4", "Unit 2"]

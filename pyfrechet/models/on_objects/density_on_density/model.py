@@ -128,7 +128,8 @@ class DensityOnDensity(FormulaModel):
         penalty : float, "cv" or "shrink"
             A number λ adds λ∫w² on the working scale, and "cv" chooses it by five-fold
             cross-validation. "shrink" draws w towards a constant as far as the data allow, and
-            is best for prediction. Only an unpenalised fit has standard errors and bands.
+            is best for prediction. A penalised fit's bands and tests rest on the unpenalised one,
+            so that they allow for the penalty's bias.
         cov_type, cov_kwds, time
             As in :meth:`GlobalFrechet.fit`. "sandwich" is another name for "HC3".
         rng : int or Generator

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from functools import cache, cached_property
+from dataclasses import replace
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from ....inference.bands import standard_errors
 from ....inference.estimate import Estimate
 from ....inference.tests import TestResult
 from ....numerics.arrays import Array, Seed, row_blocks
@@ -29,7 +31,6 @@ from ....report.plots import (
     label_axes,
     panels,
     plain,
-    plot_band,
     plot_curves,
 )
 from ....report.summary import cell_text, label_text, or_undefined
@@ -46,7 +47,7 @@ from .search import Search, misfit_pvalue, no_convergence
 from .solver import Solution
 from .tails import fitted_tails, open_ends
 from .typical_rows import typical_rows
-from .uncertainty import WarpCoefficients, check_replicated
+from .uncertainty import PenalisedCoefficients, WarpCoefficients, check_replicated
 from .warp import Warp, act_by_unit, continued
 
 if TYPE_CHECKING:
@@ -56,6 +57,11 @@ N_BAND_POINTS = 51
 N_SIGN_FLIPS = 999
 # A normal distribution's standard deviation, in median absolute deviations.
 _MAD_TO_SD = 1.4826
+_CURVE_TITLES = {
+    "transport": "Map from predictor to outcome",
+    "warp": "Warp β, from outcome to predictor",
+    "w": "w = β″ / β′ of the inverse map β",
+}
 
 
 class Choices(NamedTuple):
@@ -136,10 +142,10 @@ class DensityOnDensityResults(CoefficientResults):
             raise ValueError("This model has no covariates, so at= has nothing to pick.")
         return self._search.fit.rows(self.data.design.new_rows(at)[0])
 
-    def _warps(self, rows: Array) -> list[Warp]:
+    def _warps(self, rows: Array, params: Array) -> list[Warp]:
         supports, warps = (self._endog.support, self._exog.support), []
         for block in row_blocks(len(rows), 1024):
-            curves = self._basis.curves(rows[block] @ self._params)
+            curves = self._basis.curves(rows[block] @ params)
             fitted = [
                 Warp.between(
                     self._scales[0], curves.take(slice(k, k + 1)), self._scales[1], supports
@@ -162,7 +168,7 @@ class DensityOnDensityResults(CoefficientResults):
 
     def get_warp(self, at: Covariates = None) -> Warp:
         """The fitted warp as an object that can be inverted, composed and applied."""
-        return self._warps(self._row(at)[None])[0]
+        return self._warps(self._row(at)[None], self._params)[0]
 
     def warp(self, omega: ArrayLike, at: Covariates = None) -> Array:
         """β(ω): the predictor's value that corresponds to the outcome's value ω.
@@ -178,14 +184,18 @@ class DensityOnDensityResults(CoefficientResults):
         """
         return self.get_warp(at).inverse()(x)
 
-    def _curve(self, kind: str, omega: Array, row: Array) -> Curve:
-        make = warp_curve if kind == "warp" else w_curve
-        return make(self._basis, self._scales, row, self._params, self._warps(row[None])[0], omega)
+    def _curve(
+        self, kind: str, omega: Array, row: Array, params: Array, other: Array | None = None
+    ) -> Curve:
+        """The curve at one row of the design, less that at the ``other``."""
+        make, (warp,) = warp_curve if kind == "warp" else w_curve, self._warps(row[None], params)
+        curve = make(self._basis, self._scales, row, params, warp, omega)
+        return curve if other is None else curve.minus(self._curve(kind, omega, other, params))
 
     def w(self, omega: ArrayLike, at: Covariates = None) -> Array:
         """w(ω) = β″(ω)/β′(ω). It is 0 beyond the data, where the warp is straight."""
         points, row = numeric_array(omega, "omega"), self._row(at)
-        values = self._curve("w", points.ravel(), row).values.reshape(points.shape)
+        values = self._curve("w", points.ravel(), row, self._params).values.reshape(points.shape)
         return np.where(self._beyond_data(points, row), 0.0, values)[()]
 
     # Fits
@@ -217,7 +227,7 @@ class DensityOnDensityResults(CoefficientResults):
         distinct, codes = np.unique(rows, axis=0, return_inverse=True)
         codes = np.broadcast_to(codes.ravel(), len(exog))
         units = np.split(np.argsort(codes), np.cumsum(np.bincount(codes))[:-1])
-        warps = list(zip(self._warps(distinct), units))
+        warps = list(zip(self._warps(distinct, self._params), units))
         return act_by_unit(exog, warps, self._endog.name, self._endog.source)
 
     @cached_property
@@ -242,9 +252,11 @@ class DensityOnDensityResults(CoefficientResults):
 
     def _coefficients(self, n_resamples: int) -> WarpCoefficients:
         resampling = n_resamples, self._seed, self._n_jobs
-        return WarpCoefficients(
-            self.data, self._search.fit, self._solution, self._params, resampling
-        )
+        parts = self.data, self._search.fit, self._solution, resampling
+        if not self.penalty:
+            return WarpCoefficients(*parts)
+        refit = partial(self._search.unpenalised, self._basis, self._choices.basis)
+        return PenalisedCoefficients(*parts, self._params, refit)
 
     @cached_property
     def coefficients(self) -> WarpCoefficients:
@@ -259,12 +271,27 @@ class DensityOnDensityResults(CoefficientResults):
         return {"mean of w": self._basis.integrals(np.ones(1))[0]}
 
     def cov_params(self) -> pd.DataFrame:
-        """The sandwich covariance of ``params``."""
+        """The sandwich covariance of ``params``, as in the paper's Theorem 2.
+
+        A penalty λ is part of its loss. A "shrink" fit has that of the fit that it shrinks.
+        """
         rows = np.hstack([self.coefficients.rows(c) for c in self._search.fit.to_columns])
         return pd.DataFrame(rows.T @ rows, self.params.index, self.params.index)
 
+    @property
+    def bse(self) -> pd.Series:
+        """The standard errors of ``params``, from ``cov_params``."""
+        return pd.Series(np.sqrt(np.diag(self.cov_params())), self.params.index)
+
     def _estimate(
-        self, kind: str, omega: Array, row: Array, simultaneous: bool, other: Array | None = None
+        self,
+        kind: str,
+        omega: Array,
+        row: Array,
+        other: Array | None = None,
+        *,
+        simultaneous: bool,
+        penalty_bias: bool,
     ) -> Estimate:
         for own in (row,) if other is None else (row, other):
             if (beyond := self._beyond_data(omega, own)).any():
@@ -274,16 +301,24 @@ class DensityOnDensityResults(CoefficientResults):
                     f"span {low:g} to {high:g}. The warp is only continued there, so its error "
                     "is unknown."
                 )
-        influence, curve = self.coefficients.influence, self._curve(kind, omega, row)
-        if other is not None:
-            curve, row = curve.minus(self._curve(kind, omega, other)), row - other
-        return curve_estimate(curve, influence, self.coefficients.reference(row), simultaneous)
+        reference = self.coefficients.reference(row if other is None else row - other)
+
+        def estimate(coefficients: WarpCoefficients) -> Estimate:
+            curve = self._curve(kind, omega, row, coefficients.values, other)
+            return curve_estimate(curve, coefficients.influence, reference, simultaneous)
+
+        plain = estimate(self.coefficients)
+        if not (self.penalty and penalty_bias):
+            return plain
+        centre = estimate(self.coefficients.unpenalised)
+        se = standard_errors(plain.rows)
+        return replace(centre, value=plain.value, centre=centre.value, se=se)
 
     def w_var(self, omega: ArrayLike, at: Covariates = None) -> Array:
-        """The sandwich variance of w(ω). It includes the noise of sampled draws."""
-        points = numeric_array(omega, "omega")
-        rows = self._estimate("w", points.ravel(), self._row(at), False).rows
-        return (rows**2).sum(axis=0).reshape(points.shape)[()]
+        """The sandwich variance of w(ω). It includes the noise of draws, but no penalty's bias."""
+        points, row = numeric_array(omega, "omega"), self._row(at)
+        w = self._estimate("w", points.ravel(), row, simultaneous=False, penalty_bias=False)
+        return (w.rows**2).sum(axis=0).reshape(points.shape)[()]
 
     def conf_band(
         self,
@@ -294,12 +329,17 @@ class DensityOnDensityResults(CoefficientResults):
         *,
         at: Covariates = None,
         against: Covariates = None,
+        penalty_bias: bool = True,
     ) -> pd.DataFrame:
         """A confidence band for the "warp" or for "w": ``estimate``, ``se``, ``lower``, ``upper``.
 
         ``omega`` defaults to 51 points across the central 95% of the outcomes' mass. The
         warp's band is increasing and inside the support. With ``against``, a second row of
         covariates, the band is for the curve at ``at`` minus the curve there.
+
+        A penalised fit's band allows for the penalty's bias: it is the unpenalised fit's,
+        widened to hold the estimate. ``penalty_bias=False`` centres it on the estimate, with
+        its ``se``; with ``simultaneous=False`` that is the paper's interval, which covers less.
         """
         check_choice("kind", kind, ("warp", "w"))
         points = self._grid() if omega is None else numeric_array(omega, "omega").ravel()
@@ -307,9 +347,15 @@ class DensityOnDensityResults(CoefficientResults):
             raise ValueError("omega holds no points.")
         distinct, positions = np.unique(points, return_inverse=True)
         other = None if against is None else self._row(against)
-        band = self._estimate(kind, distinct, self._row(at), simultaneous, other).band(
-            alpha, simultaneous, self._seed
+        estimate = self._estimate(
+            kind,
+            distinct,
+            self._row(at),
+            other,
+            simultaneous=simultaneous,
+            penalty_bias=penalty_bias,
         )
+        band = estimate.band(alpha, simultaneous, self._seed)
         return band_frame(pd.Index(distinct, name="omega"), *band).iloc[positions]
 
     def _grid(self) -> Array:
@@ -410,24 +456,38 @@ class DensityOnDensityResults(CoefficientResults):
     def _names(self) -> tuple[str, str]:
         return self._endog.name or "outcome", self._exog.name or "predictor"
 
+    def _labels(self) -> tuple[str, str]:
+        """The names with their roles, which tell the sides apart even if both have one name."""
+        outcome, predictor = (
+            f"{sample.name} ({role})" if sample.name else role
+            for sample, role in ((self._endog, "outcome"), (self._exog, "predictor"))
+        )
+        return outcome, predictor
+
     def _shown_rows(self) -> tuple[dict[str, Array], str]:
         matrix, names, note = typical_rows(self.data.design, self.data.shares)
         return dict(zip(names, self._search.fit.rows(matrix))), note
 
     def _table(
-        self, kind: str, omega: Array, row: Array, alpha: float, simultaneous: bool
+        self,
+        kind: str,
+        omega: Array,
+        row: Array,
+        alpha: float,
+        simultaneous: bool,
+        penalty_bias: bool = True,
     ) -> pd.DataFrame:
         """A band where there is one, and else the estimate alone."""
         index = pd.Index(omega, name="omega")
         try:
-            return band_frame(
-                index,
-                *self._estimate(kind, omega, row, simultaneous).band(
-                    alpha, simultaneous, self._seed
-                ),
+            estimate = self._estimate(
+                kind, omega, row, simultaneous=simultaneous, penalty_bias=penalty_bias
             )
+            return band_frame(index, *estimate.band(alpha, simultaneous, self._seed))
         except UndefinedError:
-            return pd.DataFrame({"estimate": self._curve(kind, omega, row).values}, index)
+            return pd.DataFrame(
+                {"estimate": self._curve(kind, omega, row, self._params).values}, index
+            )
 
     def _header(self) -> dict[str, Any]:
         (outcome, predictor), chosen = self._names(), self._choices
@@ -450,12 +510,13 @@ class DensityOnDensityResults(CoefficientResults):
         draft.fact("Identity statistic", lambda: identity().statistic)
         draft.fact("Identity p-value", lambda: identity().pvalue)
         draft.facts["Covariance"] = self.data.dependence.describe()
-        has_bands = isinstance(or_undefined(draft.notes, self.cov_params), pd.DataFrame)
+        has_bands = isinstance(or_undefined(draft.notes, self.conf_int), pd.DataFrame)
         levels = [10, 25, 50, 75, 90] if len(rows) == 1 else [25, 50, 75] if len(rows) < 4 else [50]
         pooled = np.interp(levels, np.arange(100) + 0.5, self._search.pooled)
         omega = np.unique(self._scales[0].backward(pooled))
         intervals = f", with {100 * (1 - alpha):g}% pointwise intervals" if has_bands else ""
-        titles = {"warp": "Warp, from {} to {}".format(*self._names()), "w": "w = warp''/warp'"}
+        names = self._names() if len(set(self._names())) == 2 else self._labels()
+        titles = {"warp": "Warp, from {} to {}".format(*names), "w": "w = warp''/warp'"}
         for kind, title in titles.items():
             parts = {
                 name: self._table(kind, omega, row, alpha, False).rename(cell_text)
@@ -467,7 +528,12 @@ class DensityOnDensityResults(CoefficientResults):
         if self.data.design.terms:
             draft.table("Does the warp depend on the term?", self.wald_test_terms)
         draft.notes += [others, self._describe_scales()]
-        if has_bands and (misfit := misfit_pvalue(self._solution)) < 0.001:
+        if has_bands and self.penalty:
+            draft.notes.append(
+                "To allow for the penalty's bias, intervals and tests are those of the "
+                "unpenalised fit. The intervals are widened to hold the estimate."
+            )
+        if has_bands and (misfit := misfit_pvalue(self.coefficients.unpenalised.solution)) < 0.001:
             draft.notes.append(
                 f"The data hold detail that {self.n_basis} basis functions miss "
                 f"(p = {misfit:.1g}), so the intervals are for the best warp in this basis."
@@ -496,39 +562,49 @@ class DensityOnDensityResults(CoefficientResults):
 
     def plot_warps(
         self,
-        kind: str = "warp",
+        kind: str = "transport",
         *,
         at: Covariates = None,
         alpha: float = 0.05,
         simultaneous: bool = True,
+        penalty_bias: bool = True,
         ax: AxesArg = None,
     ) -> Axes:
-        """Draw the "warp" or "w" with its band: for each group, or for each row of ``at``."""
-        check_choice("kind", kind, ("warp", "w"))
+        """Draw a curve with its band: for each group, or for each row of ``at``.
+
+        "transport" is the map from the predictor's values to the outcome's. "warp" is its
+        inverse β, as the paper draws it, and "w" is β″/β′. The band is that of :meth:`conf_band`.
+        """
+        check_choice("kind", kind, tuple(_CURVE_TITLES))
         if at is None:
             rows = self._shown_rows()[0]
         else:
             rows = dict(zip(map(label_text, self.data.design.new_rows(at)[1]), self._rows(at)))
-        (ax,), omega, (outcome, predictor) = panels(1, ax), self._grid(), self._names()
-        title = "Warp" if kind == "warp" else "w = warp″ / warp′"
+        (ax,), omega, (outcome, predictor) = panels(1, ax), self._grid(), self._labels()
+        # The map and its band are the warp's, with the axes exchanged.
+        curve, mirrored = "w" if kind == "w" else "warp", kind == "transport"
+        fill = ax.fill_betweenx if mirrored else ax.fill_between
+
+        def draw(values: ArrayLike, label: str, **style: Any) -> None:
+            x, y = (values, omega) if mirrored else (omega, values)
+            ax.plot(x, y, label=plain(label), **style)
+
         for k, (name, row) in enumerate(rows.items()):
-            table = self._table(kind, omega, row, alpha, simultaneous)
+            table = self._table(curve, omega, row, alpha, simultaneous, penalty_bias)
+            draw(table["estimate"], name or "estimate", color=f"C{k}")
             if "lower" in table:
-                plot_band(table, ax, f"C{k}", name or "estimate")
-            else:
-                ax.plot(table["estimate"], color=f"C{k}", label=plain(name or "estimate"))
-        if "lower" in table:
-            title += (
-                f", {100 * (1 - alpha):g}% {'simultaneous' if simultaneous else 'pointwise'} band"
-            )
+                fill(omega, table["lower"], table["upper"], color=f"C{k}", alpha=0.2, lw=0)
         line = self._scales[1].backward(self._scales[0].forward(omega))
-        ax.plot(
-            omega, line if kind == "warp" else np.zeros(len(line)), "k:", lw=1, label="identity"
-        )
+        draw(np.zeros(len(line)) if kind == "w" else line, "identity", color="k", ls=":", lw=1)
         ax.legend(fontsize="small")
-        return label_axes(
-            ax, outcome, predictor if kind == "warp" else f"w, per unit of {outcome}", title
-        )
+        title = _CURVE_TITLES[kind]
+        if "lower" in table:
+            scope = "simultaneous" if simultaneous else "pointwise"
+            title += f"\n{100 * (1 - alpha):g}% {scope} band"
+        if mirrored:
+            return label_axes(ax, predictor, outcome, title)
+        vertical = predictor if kind == "warp" else f"w, per unit of {self._names()[0]}"
+        return label_axes(ax, outcome, vertical, title)
 
     def plot_fit(
         self, units: Hashable | Sequence[Hashable] | None = None, *, ax: AxesArg = None
@@ -546,12 +622,12 @@ class DensityOnDensityResults(CoefficientResults):
         return [self._plot_unit(k, axes) for k, axes in zip(positions, panels(len(positions), ax))]
 
     def _plot_unit(self, position: int, ax: Axes) -> Axes:
-        (outcome, predictor), f, g = self._names(), self._exog[position], self._endog[position]
+        (outcome, predictor), f, g = self._labels(), self._exog[position], self._endog[position]
         fitted = self._act(f, self._search.design[[position]])
         for sample, style, name in (
             (f, "k-", predictor),
             (g, "C0-", outcome),
-            (fitted, "C3--", "fit"),
+            (fitted, "C3--", "fitted outcome"),
         ):
             if sample is f and self._scales[0] != self._scales[1]:
                 # In other units the predictor is drawn on the outcome's range, by the identity.
@@ -561,12 +637,14 @@ class DensityOnDensityResults(CoefficientResults):
                 ax.plot(grid, heights, style, lw=1, label=plain(f"{name}, rescaled"))
             else:
                 ax.plot(sample.pdf(sample.plot_range()).iloc[0], style, lw=1.2, label=plain(name))
-        ax.set_ylim(0, 1.15 * ax.get_ylim()[1])
+        ax.set_ylim(0, 1.35 * ax.get_ylim()[1])  # room for the legend
         ax.legend(fontsize="small")
         distance = self._residuals.hellinger[position]
-        return label_axes(
-            ax, outcome, "density", f"Unit {label_text(g.index[0])}, Hellinger {distance:.2g}"
-        )
+        # On one scale, the axis holds the values of both sides.
+        same_scale = self._scales[0] == self._scales[1]
+        axis = " or ".join(dict.fromkeys(self._names())) if same_scale else outcome
+        title = f"Unit {label_text(g.index[0])}, Hellinger {distance:.2g}"
+        return label_axes(ax, axis, "density", title)
 
     def plot_residuals(self, *, color_by: PerUnit | None = None, ax: AxesArg = None) -> Axes:
         """Draw the transported residuals, coloured by a column's name or a value a unit."""
@@ -575,14 +653,16 @@ class DensityOnDensityResults(CoefficientResults):
         curves = self.resid.iloc[::step].loc[:, low:high]
         ax = plot_curves(curves, ax, "", None if colors is None else colors.iloc[::step])
         ax.axhline(0, color="k", ls=":", lw=1)
-        return label_axes(ax, self._names()[0], "error in root density", "Transported residuals")
+        return label_axes(
+            ax, self._labels()[0], "error in root density", "Residuals, a curve for each unit"
+        )
 
     def plot(self, *, ax: AxesArg = None) -> list[Axes]:
-        """Four panels: the warp, w, the unit with the median fit, and the residuals."""
+        """Four panels: the map from predictor to outcome, w, the median fit, and the residuals."""
         axes = panels(4, ax, columns=2)
         median = np.argsort(self._residuals.hellinger)[self.nobs // 2]
         return [
-            self.plot_warps("warp", ax=axes[0]),
+            self.plot_warps("transport", ax=axes[0]),
             self.plot_warps("w", ax=axes[1]),
             self._plot_unit(median, axes[2]),
             self.plot_residuals(ax=axes[3]),

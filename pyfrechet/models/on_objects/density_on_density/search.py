@@ -141,6 +141,15 @@ class Search:
         solution = solve(self.problem(basis, start, penalty), start)
         return solution._replace(converged=solution.converged and self._is_sound(solution, start))
 
+    def unpenalised(self, basis: Basis, is_selected: bool) -> Solution:
+        """The fit that ``penalty=0`` gives in this basis, converged or not."""
+        if is_selected:
+            return self.selected
+        for search in self.narrowing():
+            if (solution := search.solve(basis)).converged:
+                break
+        return solution
+
     def _is_sound(self, solution: Solution, start: Array) -> bool:
         """Whether a root holds up against the pooled quantile map, ``start``."""
         problem, params = solution.problem, solution.params

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from ....numerics.arrays import Array, row_blocks
-from .basis import Basis, Jets, Mesh
+from .basis import MIN_CELLS, Basis, Jets, Mesh
 
 MAX_EVALUATIONS = 60
 # Steps are measured by the standard deviation of their change to log β′.
@@ -19,6 +19,8 @@ _RADIUS = 0.5
 FEW_ROWS = 12
 # The share of the range by which the quadrature may misplace a warp. Sound fits stay far below.
 _QUADRATURE_ERROR = 1e-3
+# With smaller coefficients, log β′ changes by about a quarter at most within a cell: no spike.
+_GENTLE = MIN_CELLS / 4
 
 
 class Loss(Protocol):
@@ -94,6 +96,7 @@ class Problem:
         gaps = (
             self.mesh.values(warps) - self.basis.curves(warps).at(self.mesh.nodes)[0]
             for _, warps in self.blocks(params)
+            if np.abs(warps).max() > _GENTLE
         )
         return all(np.abs(gap).max() < _QUADRATURE_ERROR for gap in gaps)
 
@@ -122,6 +125,13 @@ class Problem:
             return loss, score, jacobian
         ridge, flat = self.for_each_column(2 * self.penalty * self.basis.gram), params.ravel()
         return loss + flat @ ridge @ flat / 2, score + ridge @ flat, jacobian + ridge
+
+    def with_penalty(self, params: Array, terms: Terms) -> Terms:
+        """The terms when each unit's loss includes the penalty on its own warp."""
+        own, ridge = self.design @ params, 2 * self.penalty * self.basis.gram
+        pulls = own @ ridge
+        losses = terms.losses + np.vecdot(own, pulls) / 2
+        return Terms(losses, terms.scores + pulls, terms.jacobians + ridge)
 
     def for_each_column(self, matrix: Array) -> Array:
         columns = self.design.shape[1]

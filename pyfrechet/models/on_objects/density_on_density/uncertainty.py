@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
+from ....inference.bands import standard_errors
 from ....inference.dependence import Clustered, Dependence, Independent
 from ....inference.estimate import Reference
 from ....inference.least_squares import sandwich
@@ -47,6 +49,8 @@ def influence(solution: Solution, fit: LeastSquares, dependence: Dependence) -> 
     with each left out of its own bread, as HC3 is in least squares.
     """
     problem, terms, dependence = solution.problem, solution.terms, dependence.main
+    if problem.penalty:
+        terms = problem.with_penalty(solution.params, terms)
     scores, total = problem.unit_scores(terms), problem.jacobian(terms)
     if dependence.cov_type in ("HC0", "HC1", "HC2", "CR1"):
         factors = sandwich(fit, dependence, 0.0).hat[0] / fit.hat[0]
@@ -85,36 +89,32 @@ def _standardised(problem: Problem, scores: Array) -> Array:
 
 
 class WarpCoefficients(Coefficients):
-    """The coefficients of w. Only unpenalised ones have errors."""
+    """The coefficients of w, without a penalty."""
 
     def __init__(
         self,
         data: ModelData,
         fit: LeastSquares,
         solution: Solution,
-        params: Array,
         resampling: tuple[int, int, int | None],
     ) -> None:
         # A warp's terms are tested beside all the others, interactions included.
         super().__init__(replace(data, design=replace(data.design, above={})), fit)
-        self._solution, self._params, self._resampling = solution, params, resampling
+        self.solution, self._params, self._resampling = solution, solution.params, resampling
 
     @property
     def values(self) -> Array:
         return self._params
 
-    def _check_has_errors(self) -> None:
-        if self._solution.problem.penalty or self._params is not self._solution.params:
-            raise UndefinedError(
-                "A penalised warp is biased, so it has no honest standard error or band. "
-                "Refit with penalty=0."
-            )
-        check_replicated(self.data, self.fit)
+    @property
+    def unpenalised(self) -> WarpCoefficients:
+        """The coefficients that intervals and tests rest on."""
+        return self
 
     @cached_property
     def influence(self) -> Array:
-        self._check_has_errors()
-        return influence(self._solution, self.fit, self.data.dependence)
+        check_replicated(self.data, self.fit)
+        return influence(self.solution, self.fit, self.data.dependence)
 
     def rows(self, contrast: Array) -> Array:
         return contrast @ self.influence.reshape(-1, *self._params.shape)
@@ -126,22 +126,22 @@ class WarpCoefficients(Coefficients):
         """The scores at the identity warp have mean zero if it is every unit's warp."""
         check_replicated(self.data, self.fit)
         zeros = np.zeros(self._params.shape)
-        problem = replace(self._solution.problem, pilot=zeros)
+        problem = replace(self.solution.problem, pilot=zeros)
         scores = self.data.dependence.pieces(problem.unit_scores(problem.terms(zeros)))
         rows = _standardised(problem, scores)
         return sign_flip_test(rows.sum(axis=0), rows, *self._resampling)
 
     def _test(self, hypothesis: Hypothesis) -> TestResult:
         """From the scores of what is tested, in the fit without it."""
-        self._check_has_errors()
+        check_replicated(self.data, self.fit)
         hypothesis.check_is_smaller_model()
-        full, dependence = self._solution.problem, self.data.dependence
+        full, dependence = self.solution.problem, self.data.dependence
         axes, size = np.vstack(hypothesis[:2]), len(hypothesis.nuisance)
         design, whole = self.fit.basis @ axes.T, axes @ self._params
         kept, start = design[:, :size], whole[:size]
         rows = row_numbers(kept.round(9) + 0.0)
         null = solve(replace(full, design=kept, rows=rows, pilot=start), start)
-        terms = null.problem.terms(null.params) if null.converged else self._solution.terms
+        terms = null.problem.terms(null.params) if null.converged else self.solution.terms
         problem = replace(full, design=design)
         scores, jacobian = efficient_scores(
             problem.unit_scores(terms), problem.jacobian(terms), start.size
@@ -158,3 +158,43 @@ class WarpCoefficients(Coefficients):
             problem, np.vstack([total, dependence.pieces(scores / slack[:, None])])
         )
         return sign_flip_test(both[0], both[1:], *self._resampling)
+
+
+class PenalisedCoefficients(WarpCoefficients):
+    """Their errors are the sandwich of ``solution``. A penalty's bias can be many times as large,
+    so intervals and tests are those of the fit without it, which ``refit`` gives.
+    """
+
+    def __init__(
+        self,
+        data: ModelData,
+        fit: LeastSquares,
+        solution: Solution,
+        resampling: tuple[int, int, int | None],
+        params: Array,
+        refit: Callable[[], Solution],
+    ) -> None:
+        super().__init__(data, fit, solution, resampling)
+        self._params, self._refit = params, refit
+
+    @cached_property
+    def _root(self) -> Solution:
+        return self._refit() if self.solution.problem.penalty else self.solution
+
+    @cached_property
+    def unpenalised(self) -> WarpCoefficients:
+        if not self._root.converged:
+            raise UndefinedError(
+                "The fit does not converge without the penalty, so the penalty's bias is unknown. "
+                "Use a smaller n_basis, or penalty_bias=False for a band that ignores the bias."
+            )
+        return WarpCoefficients(self.data, self.fit, self._root, self._resampling)
+
+    def bias(self, contrast: Array) -> tuple[Array, Array]:
+        centre = self.unpenalised
+        own, wider = (standard_errors(x.rows(contrast)) for x in (self, centre))
+        stretch = np.divide(wider, own, out=np.ones(len(own)), where=own > 0)
+        return contrast @ (self.values - centre.values), stretch
+
+    def _test(self, hypothesis: Hypothesis) -> TestResult:
+        return self.unpenalised.test(hypothesis)
