@@ -14,7 +14,7 @@ _NO_EDGES = np.array([-np.inf, np.inf])
 
 def open_ends(search: Search) -> Array:
     """Whether neither side declares a lower end, and whether neither declares an upper one."""
-    return np.isinf([search.outcome.sample.support, search.predictor.sample.support]).all(axis=0)
+    return np.isinf(search.outcome.sample.support) & np.isinf(search.predictor.sample.support)
 
 
 def fitted_tails(search: Search, curves: Curves) -> list[Tails]:
@@ -33,7 +33,7 @@ def fitted_tails(search: Search, curves: Curves) -> list[Tails]:
     edges = np.column_stack([matched[:, 0].clip(max=own[0]), matched[:, 1].clip(min=own[1])])
     bulk = search.pooled[[2, 50, -3]]
     if not np.diff(bulk).all():  # ties fill one half of it
-        bulk = np.linspace(*search.pooled[[0, -1]], 3)
+        bulk = np.linspace(search.pooled[0], search.pooled[-1], 3)
     slopes = np.diff(warped(bulk)) / np.diff(outcome.backward(bulk))
     is_open = open_ends(search)
     ends = (np.where(is_open, x, _NO_EDGES) for x in (outcome.backward(edges), warped(edges)))
