@@ -81,6 +81,10 @@ class Dependence(ABC):
         """For a sandwich's corrections, from the ``residuals`` of a fit on ``basis``."""
         return self.correlation(residuals, weights)
 
+    def working_among(self, working: Working, positions: Array) -> Working:
+        """The working model of all units, as it holds among some of them."""
+        return working
+
     @property
     def main(self) -> Dependence:
         """The one way of depending that folds and resamples follow."""
@@ -255,6 +259,12 @@ class Serial(Dependence):
         count = min(int(self.n_times ** (2 / 3)), MAX_COSINES)
         return fit_spectrum(series, self.by_time(columns) / sizes, count)
 
+    def working_among(self, working: Working, positions: Array) -> Working:
+        times = np.unique(self.ranks[positions])
+        if not isinstance(working, Spectrum) or len(times) < 2:
+            return working
+        return working.thinned(np.diff(times).mean())
+
     def describe(self) -> str:
         if self.cov_type == "serial":
             return f"serial, {self.n_times} times"
@@ -306,6 +316,11 @@ class Panel(Dependence):
         self, residuals: Array, weights: Array, basis: Array | None = None
     ) -> Working:
         return [key.working_model(residuals, weights, basis) for key in self.keys]
+
+    def working_among(self, working: Working, positions: Array) -> Working:
+        if not isinstance(working, list):
+            return working
+        return [key.working_among(x, positions) for key, x in zip(self.keys, working)]
 
     def describe(self) -> str:
         sizes = (int(group_codes(key).max()) + 1 for key in self.keys)

@@ -33,6 +33,10 @@ class Spectrum(NamedTuple):
         inverse = 1 + self.rho**2 - 2 * self.rho * np.cos(frequencies)
         return inverse[1] / inverse + self.noise
 
+    def thinned(self, step: float) -> "Spectrum":
+        """That of every ``step``-th error: the memory spans fewer of them, over the same noise."""
+        return Spectrum(self.rho**step, self.noise * step)
+
 
 def cosine_transform(values: Array) -> Array:
     """The orthonormal one, along the first axis."""

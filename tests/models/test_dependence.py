@@ -206,3 +206,16 @@ def test_the_held_out_r_squared_is_that_of_fitting_each_fold_anew(index, weights
     found = pf.GlobalFrechet(objects, X, weights=weights).fit()
     folds = min(found.data.dependence.n_pieces, 20)
     assert found.rsquared_loo == pytest.approx(found.cross_validate(folds), rel=1e-10)
+
+
+def test_a_narrow_window_of_a_drifting_series_has_about_the_error_of_its_mean():
+    """The window holds a fifth of the days, spread over the whole series."""
+    n, rho, widths = 400, 0.95, []
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        y = pf.Numbers(ar(rng, n, rho), index=pd.date_range("2020", periods=n))
+        local = pf.LocalFrechet(y, rng.uniform(size=n), bandwidth=0.1, kernel="epanechnikov")
+        band = local.fit().get_prediction([0.5]).summary_frame()
+        widths.append((band["mean_ci_upper"] - band["mean_ci_lower"]).item())
+    known_variance = 2 * 1.96 * np.sqrt((1 + rho) / (1 - rho) / n)
+    assert 0.8 < np.median(widths) / known_variance < 2.5

@@ -109,8 +109,9 @@ class LocalBands:
         if dependence.cov_type == "HC2":
             errors = PieceSandwich(fit.hat / np.sqrt(shares.clip(1e-12)), dependence, fit, 0)
         else:
+            working = self.dependence.working_among(self.working, near)
             try:
-                errors = sandwich(fit, dependence, self.working).choose(fit.intercept)
+                errors = sandwich(fit, dependence, working).choose(fit.intercept)
             except UndefinedError:
                 return None
         residuals = values - fit.basis @ (fit.hat @ values)
