@@ -74,7 +74,11 @@ def bikes() -> Section:
         "Each day of 2011 gives two distributions of the hour at which bicycles were picked up "
         "in Washington DC. One warp of the clock turns the casual riders' into the others'.",
         results.summary(),
-        {"The warp, its weight function w, and the fit.": _figure(results.plot())},
+        {
+            "The map from predictor to outcome, its weight function w, and the fit.": _figure(
+                results.plot()
+            )
+        },
     )
 
 

@@ -36,7 +36,7 @@ class ErrorShape(NamedTuple):
         spans, root = np.where(high > low, high - low, 1.0), np.sqrt(fit.weights)[:, None]
         squares, cubes, two_valued = np.zeros(len(low)), np.zeros(len(low)), np.ones(len(low), bool)
         for rows in row_blocks(n, len(low)):
-            errors = residuals[rows] * (root[rows] / spans)
+            errors = residuals[rows] / spans * root[rows]
             squares += np.einsum("ij,ij->j", errors, errors)
             cubes += np.einsum("ij,ij->j", errors * errors, errors)
             if two_valued.any():

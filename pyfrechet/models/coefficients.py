@@ -31,7 +31,9 @@ Labelled: TypeAlias = pd.DataFrame | pd.Series
 _T_NOTE = (
     "Each p-value and interval refers t times scale to Student's t with df degrees of freedom."
 )
-_BIAS_NOTE = "They first take the bias from unequal numbers of draws off the coefficient."
+_BIAS_NOTE = (
+    "They first take off the coefficient's bias, from unequal numbers of draws or a penalty."
+)
 
 
 class Coefficients(ABC):
@@ -176,8 +178,9 @@ class ContrastResults(Summarized):
 
     @property
     def bias(self) -> Labelled:
-        """0, unless the units' numbers of draws follow the covariates. Then it is the part of
-        ``effect`` that they explain, and p-values and intervals are those of the rest.
+        """The part of ``effect`` that unequal numbers of draws or a penalty explain; usually 0.
+
+        P-values and intervals are those of the rest.
         """
         return self._by_coordinate(x.bias for x in self._tested)
 
@@ -286,7 +289,7 @@ class CoefficientResults(RegressionResults):
 
     @property
     def bias(self) -> Labelled:
-        """The part of ``params`` that unequal numbers of draws explain; usually 0."""
+        """The part of ``params`` that unequal numbers of draws or a penalty explain; usually 0."""
         return self._columns.bias
 
     @property
