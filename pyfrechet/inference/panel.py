@@ -96,5 +96,9 @@ class _SeveralWays(Sandwich):
             parts.append(rows * np.sqrt(beyond) * self._reference.scale / reference.scale)
         return np.vstack(parts)
 
+    def combine(self, values: Array, loads: Array) -> Array:
+        others = [np.zeros_like(key.combine(values, loads)) for _, key in self._others]
+        return np.vstack([self._first.combine(values, loads), *others])
+
     def reference(self, contrasts: Array) -> Reference:
         return self._reference

@@ -121,7 +121,11 @@ class Sandwich:
     def rows(self, contrast: Array, residuals: Array) -> Array:
         """Their cross-product is the covariance of the contrast, across the coordinates."""
         self._check_defines(contrast)
-        return self.dependence.combine(residuals, contrast @ self.hat)
+        return self.combine(residuals, contrast @ self.hat)
+
+    def combine(self, values: Array, loads: Array) -> Array:
+        """Rows for ``loads @ values`` that can be added to those of a contrast."""
+        return self.dependence.combine(values, loads)
 
     def reference(self, contrasts: Array) -> Reference:
         """For the summed variance of one or several orthonormal contrasts."""

@@ -97,22 +97,18 @@ class SpectralSandwich(Choosing, CosineSandwich):
         seen /= np.maximum(if_white / np.sum(exact**2), 1e-12)
         enough = seen.cumsum() / np.arange(1, len(seen) + 1) >= 1 - _MISSED
         count = min(max(int(enough.sum()), FEWEST_CLUSTERS), len(seen))
-        reference = self._matched(contrasts, [x[:count, :count] / count for x in products])
-        return ChosenCosines(self, self._waves[:count] / np.sqrt(count), reference, balance)
+        df, scale = self._matched(contrasts, [x[:count, :count] for x in products])
+        # The cosines can miss most of a slow effect's variance, so the error itself makes up for it.
+        return ChosenCosines(self, self._waves[:count] / scale, df, balance)
 
 
 class ChosenCosines(Sandwich):
-    def __init__(
-        self, whole: Sandwich, cosines: Array, reference: Reference, balance: Array
-    ) -> None:
-        super().__init__(whole.hat, whole.dependence, reference.df)
-        self.cosines, self._reference, self.balance = cosines, reference, balance
+    def __init__(self, whole: Sandwich, cosines: Array, df: float, balance: Array) -> None:
+        super().__init__(whole.hat, whole.dependence, df)
+        self.cosines, self.balance = cosines, balance
 
-    def rows(self, contrast: Array, residuals: Array) -> Array:
-        return (self.cosines * (contrast @ self.hat)) @ residuals
-
-    def reference(self, contrasts: Array) -> Reference:
-        return self._reference
+    def combine(self, values: Array, loads: Array) -> Array:
+        return (self.cosines * loads) @ values
 
 
 @compiled()

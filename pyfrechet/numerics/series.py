@@ -15,8 +15,8 @@ from .compiled import compiled
 _CLEAR = 0.3
 # An autocorrelation is judged from about this many numbers, and must have this z score.
 _ENOUGH, _SIGNIFICANT = 20_000, 5.0
-# Draws are sorted if this share of their steps goes one way.
-_ONE_WAY = 0.9
+# Draws are sorted, by themselves or by a related column, if this share of their steps goes one way.
+_ONE_WAY = 0.75
 # Few enough stretches for their means to show slow swings, and enough to correlate them.
 _STRETCHES = 32
 # Estimates of the inflation that are within this factor differ by chance.

@@ -5,9 +5,20 @@ import pandas as pd
 import pytest
 
 import pyfrechet as pf
+from pyfrechet.inference.dependence import Independent
 
-from .spaces import CURVED, FLAT, numbers
-from .table import DENSITY, GLOBAL, assert_same, assert_same_fit, cases, each_model, keywords
+from .spaces import CURVED, FLAT, draws, numbers
+from .table import (
+    DENSITY,
+    FAMILY,
+    GLOBAL,
+    N,
+    assert_same,
+    assert_same_fit,
+    cases,
+    each_model,
+    keywords,
+)
 
 COV_TYPES = "HC0", "HC1", "HC2", "HC3", "cluster", "CR1", "HAC"
 
@@ -154,3 +165,23 @@ def test_fits_stand_side_by_side(case):
     summary = pf.summary_col([case.results, case.results.get_robustcov_results("HC0")])
     assert isinstance(summary, pf.Summary)
     assert "z" in summary.as_text().replace(",", " ").split()
+
+
+LABELS = {
+    "dates": pd.date_range("2021-01-01", periods=N),
+    "subjects": pd.MultiIndex.from_product([range(N // 2), range(2)], names=["id", "visit"]),
+    "a panel": pd.MultiIndex.from_product([range(6), range(1990, 1995)], names=["id", "year"]),
+}
+
+
+@cases(lambda case: case.space in (draws, CURVED[0]) and case.model is not FAMILY)
+@pytest.mark.parametrize("labels", LABELS)
+def test_the_default_follows_the_labels_and_gives_a_whole_summary(case, labels):
+    study = case.study.with_index(LABELS[labels])
+    results = case.fit(study, cov_type="auto")
+    assert not isinstance(results.data.dependence, Independent)
+    text = results.summary().as_text()
+    assert "nan" not in text.lower().split() and "undefined" not in text
+    if case.has_coefficients:
+        assert 0 < results.f_pvalue <= 1
+        assert np.isfinite(results.bse.to_numpy()).all()

@@ -193,8 +193,8 @@ def test_the_serial_reference_matches_the_moments_of_the_variance(spectrum):
     covariance = cosines.T * spectrum.powers(N) @ cosines
     loads, exact = errors.rows(contrast, np.eye(N) - design.basis @ design.hat), design.hat[1]
     weights = np.linalg.eigvalsh(loads @ covariance @ loads.T)
-    scale = np.sqrt(weights.sum() / (exact @ covariance @ exact))
-    assert_allclose(errors.reference(contrast), [weights.sum() ** 2 / (weights @ weights), scale])
+    assert weights.sum() == pytest.approx(exact @ covariance @ exact)
+    assert_allclose(errors.reference(contrast), [weights.sum() ** 2 / (weights @ weights), 1])
     assert len(loads) == N // 2 if not spectrum.rho else 6 <= len(loads) < N ** (2 / 3)
 
 

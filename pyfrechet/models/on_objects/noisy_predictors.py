@@ -12,6 +12,7 @@ import numpy as np
 
 from ...inference.bands import standard_errors
 from ...inference.estimate import Reference
+from ...inference.sandwich import Sandwich
 from ...inference.tests import TestResult, integrated_test
 from ...numerics.arrays import Array, equal_rows
 from ...numerics.least_squares import LeastSquares
@@ -110,12 +111,14 @@ class InstrumentedCoefficients(Coefficients):
 
     def rows(self, contrast: Array) -> Array:
         loads = contrast @ self._inverse
-        sandwich = self._plain.sandwich.choose(loads)
+        return self._rows(self._plain.sandwich.choose(loads), loads)
+
+    def _rows(self, sandwich: Sandwich, loads: Array) -> Array:
         # Each unit also has a part in the estimate of the noise.
         along, fitted = self._errors @ loads, self._errors[:, ::-1] @ self.values
         noise = -np.mean(along[..., None] * fitted, axis=(0, 1))
         own = sandwich.rows(loads, self._residuals)
-        return own + sandwich.dependence.combine(noise, self.fit.weights)
+        return own + sandwich.combine(noise, self.fit.weights)
 
     def reference(self, contrast: Array) -> Reference:
         return self._plain.sandwich.reference(contrast @ self._inverse)
@@ -123,7 +126,11 @@ class InstrumentedCoefficients(Coefficients):
     def _test(self, hypothesis: Hypothesis) -> TestResult:
         contrasts = hypothesis.tested
         gaps = contrasts @ self.values - hypothesis.targets
-        rows = np.hstack([self.rows(contrast) for contrast in contrasts])
+        loads = contrasts @ self._inverse
+        chosen = self._plain.sandwich.choose(loads)
+        if chosen.balance is not None:
+            loads, gaps = chosen.balance @ loads, chosen.balance @ gaps
+        rows = np.hstack([self._rows(chosen, x) for x in loads])
         expected = float(np.sum(standard_errors(rows) ** 2))
         reference = self.reference(contrasts)
         return integrated_test(np.sum(gaps**2), expected, rows, reference, len(contrasts))
