@@ -156,6 +156,7 @@ def test_sorted_or_shuffled_rows_are_no_series():
         D.from_long(pf.datasets.load_flights(), "date", "arr_delay"),
     ):
         np.testing.assert_array_equal(sample.effective_sizes, sample.n_draws)
+        assert not any("series" in note for note in sample.notes)
 
 
 def test_the_order_of_weighted_rows_does_not_matter():
