@@ -200,8 +200,8 @@ class LinearCoefficients(Coefficients):
         def view(curves: Array) -> Array:
             return curves[..., self.resolved] if features is None else curves @ features
 
-        def rows(fit: Solved) -> Array:
-            return _without_rounding(self.sandwich.rows(contrast, view(fit.residuals)), least_se)
+        def rows(residuals: Array) -> Array:
+            return _without_rounding(self.sandwich.rows(contrast, residuals), least_se)
 
         def curve(fit: Solved) -> Array:
             values = view(contrast @ fit.coefficients)
@@ -209,21 +209,24 @@ class LinearCoefficients(Coefficients):
 
         bounds = np.array([self._rounding_of_errors(contrast), self.rounding(contrast)])
         least_se, least_effect = view(bounds) if features is None else bounds @ np.abs(features)
-        plain = Solved(self.values, self.residuals)
-        se, loads = standard_errors(rows(plain)), (contrast @ self.fit.hat) ** 2
+        plain, residuals = Solved(self.values, self.residuals), view(self.residuals)
+        influence = rows(residuals)
+        se, loads = standard_errors(influence), (contrast @ self.fit.hat) ** 2
+        if self._centred.residuals is not self.residuals:
+            influence = rows(view(self._centred.residuals))
         typical_load = np.sqrt(loads @ loads / loads.sum())
         df, scale = (
             self.reference(contrast) if features is None else self.sandwich.reference(contrast)
         )
         reference = Reference(df, view(scale) if isinstance(scale, np.ndarray) else scale)
         if features is not None and (unit_loads := self._unit_loads(contrast)) is not None:
-            shape = ErrorShape.of(self.fit, view(self.endog.coords), view(self.residuals))
+            shape = ErrorShape.of(self.fit, view(self.endog.coords), residuals)
             reference = shape.adjusted(reference, unit_loads, se)
         has_pieces = isinstance(self.sandwich.choose(contrast), PieceSandwich)
         by_scores = features is None and (self._has_high_rank or self._shape.step.all())
         return Estimate(
             curve(plain),
-            rows(self._centred),
+            influence,
             reference,
             centre=curve(self._centred),
             se=se,
