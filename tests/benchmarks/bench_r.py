@@ -229,9 +229,11 @@ def native():
         def sample(quantiles=quantiles):
             return pf.Distributions.from_quantiles(quantiles, LEVELS[::4])
 
-        label = f"{n:,} x 51 quantiles, 999 resamples"
+        label = f"{n:,} x 51 quantiles"
         yield Case(f"anova, {label}", lambda s=sample, g=groups: pf.anova(s(), g).pvalue)
-        yield Case(f"change_point, {label}", lambda s=sample: pf.change_point(s()).pvalue)
+        yield Case(
+            f"change_point, {label}, 999 resamples", lambda s=sample: pf.change_point(s()).pvalue
+        )
         keys = {"unit": np.arange(n) // 20, "time": np.arange(n) % 20}
         for analysis in pf.variance_trajectories, pf.metric_covariance:
             yield Case(

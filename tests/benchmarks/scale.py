@@ -34,7 +34,7 @@ METHODS = {
     "ManifoldRegression": lambda d, e, x: fitted(pf.ManifoldRegression(e, d).fit()),
     "WassersteinRegression": lambda d, e, x: fitted(pf.WassersteinRegression(e, d).fit()),
     "TransportRegression": lambda d, e, x: fitted(pf.TransportRegression(e, d).fit()),
-    "anova, 99 resamples": lambda d, e, x: pf.anova(d, x[:, 2] > 0.5, n_resamples=99).pvalue,
+    "anova": lambda d, e, x: pf.anova(d, x[:, 2] > 0.5).pvalue,
     "change_point, 99 resamples": lambda d, e, x: pf.change_point(d, n_resamples=99).pvalue,
     "frechet_variance": lambda d, e, x: pf.frechet_variance(d),
 }

@@ -111,7 +111,8 @@ def test_undefined_standard_errors_raise_no_alarm(cov_type, needs_r):
     model = pf.GlobalFrechet.from_formula("~ x + level", table, endog=DELAY)
     found = verdicts(model.fit(cov_type=cov_type, cov_kwds=keywords))
     assert found["coefficients"] == "agrees"
-    assert "DIFFERS" not in found.values()
+    wanted = "agrees" if cov_type in ("HC0", "CR1") else "not checked"
+    assert found[f"standard errors, {cov_type}"] == wanted
 
 
 @live
@@ -138,12 +139,12 @@ def test_embeddings(objects, count, needs_r, monkeypatch):
 
 @live
 @pytest.mark.parametrize("objects", [DELAY, NETWORKS])
-def test_statistics(objects, needs_r):
+def test_statistics(objects, needs_r, monkeypatch):
     needs_r("frechet")
     groups, scan = pf.anova(objects, REAL["day_season"]), pf.change_point(objects, X1[:, 0])
     assert {*verdicts(groups).values(), *verdicts(scan).values()} == {"agrees"}
     groups.statistic, scan.statistic = 1.000001 * groups.statistic, 1.000001 * scan.statistic
-    scan.n_before += 1 if scan.n_before < 12 else -1
+    monkeypatch.setattr(type(scan), "n_before", scan.n_before + (1 if scan.n_before < 12 else -1))
     assert {*verdicts(groups).values(), *verdicts(scan).values()} == {"DIFFERS"}
 
 

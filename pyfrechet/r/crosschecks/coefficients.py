@@ -30,6 +30,9 @@ def add_coefficients(plan: Plan, result: GlobalFrechetResults) -> None:
     except UndefinedError:
         plan.skip(quantity, "this fit has none; its bse says why")
         return
+    if errors.isna().to_numpy().any() and result.cov_type != "CR1":
+        plan.skip(quantity, "sandwich cannot leave out a unit or cluster that a coefficient needs")
+        return
     function, arguments = _covariance_in_r(plan, result)
     if not function:
         plan.skip(quantity, arguments)

@@ -261,7 +261,10 @@ error_gap <- function(model, y, ours, covariance) {
   theirs <- each_lm(model, y, function(fit, origin) {
     sqrt(abs(diag(model$back %*% covariance(fit) %*% t(model$back))))
   })
-  gap(ours, theirs, scale_of(y) * rowSums(abs(model$back)))
+  # A cluster's own fixed effect has no error.
+  known <- !is.na(rowSums(ours))
+  gap(ours[known, ], matrix(theirs, nrow(ours))[known, ],
+      scale_of(y) * rowSums(abs(model$back))[known])
 }
 
 # One of the statistics that frechet's tests compute and do not return.
