@@ -149,7 +149,27 @@ class LinearCoefficients(Coefficients):
     @cached_property
     def tested(self) -> Unbiased:
         """The coordinates that tests and bands use."""
-        return comparable(self.endog, self.fit, self.endog.unbiased())
+        return comparable(self.endog, self.fit, self._unbiased)
+
+    @cached_property
+    def _unbiased(self) -> Unbiased:
+        return self.endog.unbiased()
+
+    @cached_property
+    def _predicting(self) -> "LinearCoefficients":
+        """The same fit, for bands of predictions.
+
+        Where a bias cannot be removed, these are for objects with their own numbers of draws.
+        Subsamples of one size would centre them on another curve than the prediction's.
+        """
+        if self._unbiased.coords is not self.endog.coords or not self._sizes_matter:
+            return self
+        fit = LinearCoefficients(self.data, self.fit)
+        fit.sandwich, fit.tested = self.sandwich, self._unbiased
+        return fit
+
+    def predicted(self, contrast: Array, features: Array | None = None) -> Estimate:
+        return self._predicting.estimate(contrast, features)
 
     @cached_property
     def _centred(self) -> Solved:

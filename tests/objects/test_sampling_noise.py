@@ -219,3 +219,14 @@ def test_the_mean_effect_is_the_effect_on_the_means():
     means = pf.GlobalFrechet(rows.mean(axis=1), group).fit()
     np.testing.assert_allclose(cell.estimate, means.params["g"])
     np.testing.assert_allclose([cell.lower, cell.upper], means.conf_int().loc["g"], rtol=0.02)
+
+
+def test_a_prediction_from_tied_draws_is_for_their_own_number():
+    rng, group = np.random.default_rng(0), np.arange(600) % 2
+    sample = D.from_samples([rng.poisson(2, 200 if k else 20) for k in group], levels=20)
+    band = pf.GlobalFrechet(sample, group).fit().get_prediction([1]).summary_frame(obs=False)
+    own = pf.GlobalFrechet(D.from_quantiles(sample.quantile(), sample.levels), group).fit()
+    wanted = own.get_prediction([1]).summary_frame(obs=False).loc[band.index]
+    width = (wanted["mean_ci_upper"] - wanted["mean_ci_lower"]).max()
+    for edge in "mean_ci_lower", "mean_ci_upper":
+        assert (band[edge] - wanted[edge]).abs().max() < width / 4

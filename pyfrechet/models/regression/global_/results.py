@@ -116,7 +116,7 @@ class GlobalFrechetResults(WeightedFrechetResults, CoefficientResults):
             fits = self._endog.like(self.predict_points(new), new.index)
             at = partial(linear.prediction, rows, fits.points)
             return tangent_prediction(linear.endog, fits, at, self._seed)
-        coords, estimate = rows @ linear.values, linear.estimate
+        coords, estimate = rows @ linear.values, linear.predicted
         return Prediction(self._endog, new.index, rows, coords, estimate, self._seed, self._margins)
 
     def _margins(self, alpha: float, simultaneous: bool) -> Array:
