@@ -260,10 +260,10 @@ class Serial(Dependence):
         return fit_spectrum(series, self.by_time(columns) / sizes, count)
 
     def working_among(self, working: Working, positions: Array) -> Working:
-        times = np.unique(self.ranks[positions])
-        if not isinstance(working, Spectrum) or len(times) < 2:
+        if not isinstance(working, Spectrum):
             return working
-        return working.thinned(np.diff(times).mean())
+        steps = np.diff(np.unique(self.ranks[positions]))
+        return working.thinned(steps.mean()) if len(steps) else working
 
     def describe(self) -> str:
         if self.cov_type == "serial":

@@ -156,12 +156,12 @@ class GlobalFrechetResults(WeightedFrechetResults, CoefficientResults):
             means.append(endog.mean_space.mean(endog.points, weights))
         return np.concatenate(means)
 
-    def _rsquared_by_fold(self, count: int) -> float:
-        """What ``cross_validate`` gives; in a flat space, with no fold fitted anew."""
+    def _rsquared_without_refits(self, count: int) -> float | None:
+        """What ``cross_validate`` gives in a flat space; None if a coefficient needs one fold."""
         endog, fit, folds = self._endog, self._fit, self.data.fold_numbers(count, self._seed)
         hat, blind = without_each_group(fit, folds, "fold")
-        if not endog.space.flat or len(blind.owners):
-            return self.cross_validate(count, rng=self._seed, n_jobs=self._n_jobs)
+        if len(blind.owners):
+            return None
         coords = np.empty(endog.coords.shape)
         for fold in range(folds.max() + 1):
             held = np.flatnonzero(folds == fold)
@@ -177,7 +177,10 @@ class GlobalFrechetResults(WeightedFrechetResults, CoefficientResults):
         clusters or stretches of time.
         """
         if not isinstance(dependence := self.data.dependence, Independent):
-            return self._rsquared_by_fold(min(dependence.n_pieces, _MAX_HELD_OUT_FOLDS))
+            folds = min(dependence.n_pieces, _MAX_HELD_OUT_FOLDS)
+            if self._endog.space.flat and (r2 := self._rsquared_without_refits(folds)) is not None:
+                return r2
+            return self.cross_validate(folds, rng=self._seed, n_jobs=self._n_jobs)
         with self.data.naming_sole_support("Leave-one-out fits are"):
             return self._explained(self._endog.squared_distances(self._held_out_points()))
 
